@@ -7,13 +7,16 @@ import numpy as np
 from trt_workbench.core.accuracy.records import DECADES, OutputError
 from trt_workbench.core.inputs.generate import is_float
 
+_BLOCK = 2**15
+"""Values at a time. Within the CPU's cache, the logits of a language model compare several times sooner."""
 
-def _flat_scale(values: np.ndarray) -> float | None:
+
+def _flat_scale(values: np.ndarray, mean: float, mean_square: float) -> float | None:
     """If nearly all values are the same and the rest add up to little, their size or 1, whichever is larger."""
-    scale = max(abs(float(values.mean())), 1) if values.size > 1 else 0
-    if not scale or values.std() > 1e-2 * scale:
+    scale = max(abs(mean), 1)
+    if values.size < 2 or mean_square - mean**2 > (1e-2 * scale) ** 2:
         return None
-    low, middle, high = np.percentile(values, [1, 50, 99])
+    low, middle, high = np.percentile(values.astype(np.float64), [1, 50, 99])
     return scale if high - low <= max(1e-5, 1e-3 * abs(middle)) else None
 
 
@@ -25,22 +28,29 @@ def compare_output(name: str, expected: np.ndarray, actual: np.ndarray) -> Outpu
         return OutputError(
             name=name, largest_difference=largest, agreement=float((expected == actual).mean()) if expected.size else 1
         )
-    want, got = expected.astype(np.float64).ravel(), actual.astype(np.float64).ravel()
-    finite = np.isfinite(want) & np.isfinite(got)
-    fresh = int((np.isfinite(want) & ~finite).sum())
-    if not finite.all():
-        want, got = want[finite], got[finite]
-    difference = np.abs(got - want)
-    scale, other, distance = (float(np.linalg.norm(values)) for values in (want, got, difference))
-    flat = _flat_scale(want)
+    expected, actual = expected.ravel(), actual.ravel()
+    wanted = np.isfinite(expected)
+    if not (finite := wanted & np.isfinite(actual)).all():
+        expected, actual = expected[finite], actual[finite]
+    sums, reaching, largest = np.zeros(5), np.zeros(len(DECADES), int), 0.0
+    for start in range(0, expected.size, _BLOCK):
+        want, got = (values[start : start + _BLOCK].astype(np.float64) for values in (expected, actual))
+        apart = np.abs(got - want)
+        pairs = (want, want), (got, got), (apart, apart), (want, got)
+        sums += [*(np.einsum("i,i", *pair) for pair in pairs), want.sum()]
+        reaching += [np.count_nonzero(apart >= 10.0**power) for power in DECADES]
+        largest = max(largest, float(apart.max()))
+    scale, other, distance = np.sqrt(sums[:3]).tolist()
+    count = max(expected.size, 1)
+    flat = _flat_scale(expected, float(sums[4]) / count, scale**2 / count)
     return OutputError(
         name=name,
         relative_l2=distance / max(scale, 1e-30),
-        cosine=float(want @ got / (scale * other)) if scale and other else float(scale == other),
-        largest_difference=float(difference.max(initial=0)),
-        new_non_finite=fresh,
-        histogram=tuple(np.histogram(difference, [0, *(10.0**power for power in DECADES), np.inf])[0].tolist()),
-        flat_error=flat and distance / np.sqrt(want.size) / flat if want.size else 0,
+        cosine=float(sums[3] / (scale * other)) if scale and other else float(scale == other),
+        largest_difference=largest,
+        new_non_finite=np.count_nonzero(wanted) - expected.size,
+        histogram=tuple((-np.diff([expected.size, *reaching, 0])).tolist()),
+        flat_error=flat and distance / count**0.5 / flat if expected.size else 0,
     )
 
 

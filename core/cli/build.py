@@ -108,14 +108,7 @@ def build(
         with replacing(out) as scratch:
             shutil.copyfile(job.engine_path, scratch)
         if as_json:
-            output.print_json(
-                {
-                    "engine": str(out),
-                    "run": job.id,
-                    **card.model_dump(mode="json"),
-                    "findings": output.findings_json(findings),
-                }
-            )
+            output.print_json({"engine": str(out), **output.card_json(job), "findings": output.findings_json(findings)})
         else:
             output.print_table(
                 [("Engine", out), *card_rows(card), *precision_options.kept_rows(card.conversion), ("Run", job.id)]

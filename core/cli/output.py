@@ -15,6 +15,7 @@ from rich.text import Text
 from trt_workbench.core.diagnose.finding import Finding
 from trt_workbench.core.errors import UsageError, WorkbenchError
 from trt_workbench.core.jobs.job import Job
+from trt_workbench.core.jobs.records import EngineCard
 from trt_workbench.core.jobs.task import TaskError
 from trt_workbench.core.text import listed
 
@@ -30,6 +31,12 @@ def plain(text: object, style: str = "") -> Text:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
+
+
+def card_json(job: Job) -> dict[str, Any]:
+    """In every command's JSON, `run` is a run's id."""
+    card = job.result(EngineCard).model_dump(mode="json")
+    return card | {"run": job.id, "launch": card["run"]}
 
 
 def print_findings(findings: Iterable[Finding], console: Console = notes) -> None:

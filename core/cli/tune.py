@@ -72,7 +72,7 @@ def tune(
             shutil.copyfile(path, out / name)
         card = job.result(EngineCard)
         if as_json:
-            output.print_json({"bundle": str(out), "run": job.id, **card.model_dump(mode="json")})
+            output.print_json({"bundle": str(out), **output.card_json(job)})
         elif tuning := card.tuning:
             output.print_table([(step.title, ms_text(step.ms)) for step in tuning.steps], ("Step", "GPU time"))
             output.results.print()

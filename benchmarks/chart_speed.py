@@ -28,7 +28,7 @@ def through_the_pages(model: str, lowered_by: int) -> float:
     started = time.perf_counter()
     box.set_value(box.value - lowered_by)
     page = press(open_page("build", **rerun(page).query_params), "Build for")
-    page = press(open_page("latency", **page.query_params), "Measure")
+    page = open_page("latency", **page.query_params)
     assert page.get("plotly_chart")
     return time.perf_counter() - started
 

@@ -41,6 +41,11 @@ def require_gpu(build: Job) -> None:
         raise WorkbenchError(f"Measuring needs a GPU that can run the engine. {obstacle}")
 
 
+def newest_measurement(workspace: Workspace, build: Job) -> Job | None:
+    found = (job for job in workspace.dependents(build) if job.run.request.kind == "measure")
+    return next((job for job in found if job.run.state == "done"), None)
+
+
 def twins(workspace: Workspace, build: Job, wanted: Sequence[str]) -> list[Job]:
     """The engine, then the same one as built on each other wanted target."""
     others = {

@@ -3,9 +3,11 @@
 import streamlit as st
 
 from trt_workbench.core import builds
+from trt_workbench.core.analysis.records import Measurement
+from trt_workbench.core.analysis.summary import latency_text
 from trt_workbench.core.diagnose.finding import errors
 from trt_workbench.core.diagnose.logs import explain_log
-from trt_workbench.core.measurements import run_obstacle
+from trt_workbench.core.measurements import newest_measurement, run_obstacle
 from trt_workbench.core.precision.labels import precision_label
 from trt_workbench.core.text import counted
 from trt_workbench.core.workspace import Workspace
@@ -90,7 +92,10 @@ if job and job.run.state == "done":
     accuracy_view.draw_details(job, model)
 draw_log_explainer()
 if job and job.run.state == "done":
-    if run_obstacle(job):
+    if timed := newest_measurement(Workspace(), job):
+        said = f"{latency_text(timed.result(Measurement))}. Next, see which layers take that time."
+        navigation.next_step("latency", "See its layers", said)
+    elif run_obstacle(job):
         navigation.next_step("latency", "Import a run", "Next, time it where it can run, and bring the results here.")
     else:
         navigation.next_step("latency", "Measure its latency", "Next, time the engine and each of its layers.")

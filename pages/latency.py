@@ -8,7 +8,7 @@ from trt_workbench.core.analysis.records import Measurement
 from trt_workbench.core.cards import card_rows
 from trt_workbench.core.history import run_name
 from trt_workbench.core.jobs.records import EngineCard
-from trt_workbench.core.measurements import run_obstacle
+from trt_workbench.core.measurements import newest_measurement, run_obstacle
 from trt_workbench.core.runtimes import RUNTIMES
 from trt_workbench.core.text import shortened
 from trt_workbench.core.workspace import Workspace
@@ -23,6 +23,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 model, build, run = state.model(), state.job("build"), state.job("run")
 if model and not build and not run and (engines := Workspace().engines(model.id)):
     state.select(build=(build := engines[0]).id)
+if build and not run and not state.lost("run") and (run := newest_measurement(Workspace(), build)):
+    state.select(run=run.id)
 card = build.result(EngineCard) if build and build.run.state == "done" else None
 obstacle = run_obstacle(build) if build and card else state.machine().obstacle(state.runtime())
 

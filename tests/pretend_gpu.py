@@ -25,6 +25,7 @@ from trt_workbench.core.tune import standings, tuner
 
 def pretend(monkeypatch, milliseconds=None, spoil=lambda path, outputs: outputs):
     """`spoil` may change an engine's outputs, given the path of its model."""
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "")  # So that it is restored.
     parse, parsed = Network.parse, threading.local()
     monkeypatch.setattr(Network, "parse", lambda network, path: setattr(parsed, "path", path) or parse(network, path))
 

@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 import tensorrt_rtx as trt
 
-from trt_workbench.core.engine import measure, sweep, timing
+from trt_workbench.core.engine import build, measure, sweep, timing
 from trt_workbench.core.model.reference import Reference
 from trt_workbench.core.tune import standalone
 
@@ -120,5 +120,5 @@ def pretend_runtime(monkeypatch, model):
     monkeypatch.setattr(trt, "Runtime", lambda logger: SimpleNamespace(deserialize_cuda_engine=lambda plan: engine))
     monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=itertools.count().__next__))
     monkeypatch.setattr(standalone, "cuda", _driver(device))
-    for module in (measure, sweep):
+    for module in (build, measure, sweep):
         monkeypatch.setattr(module, "open_device", lambda: nullcontext(device))

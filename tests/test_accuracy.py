@@ -3,6 +3,7 @@ import io
 import json
 
 import numpy as np
+import onnx_ir as ir
 import pytest
 from PIL import Image
 from support import sample, span, stored
@@ -154,3 +155,42 @@ def test_errors_that_scatter_up_to_the_limit_do_not_pass(percents, verdict):
         for percent in percents
     ]
     assert judge(trials, Gate(), reduced=True).verdict == verdict
+
+
+def test_outputs_longer_than_a_block_compare_as_a_whole():
+    want = np.random.default_rng(1).standard_normal(100_000).astype(np.float32)
+    got = want.copy()
+    got[[0, -1]] += 3, 4
+    got[50_000] = np.nan
+    error = compare_output("y", want, got)
+    assert error.relative_l2 == pytest.approx(5 / np.linalg.norm(want), rel=1e-4)
+    assert (error.largest_difference, error.new_non_finite) == (pytest.approx(4), 1)
+    assert (error.histogram[0], error.histogram[9], sum(error.histogram)) == (99_997, 2, 99_999)
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1.05, "inconclusive"), (1.5, "failed"), (np.nan, "failed")])
+def test_a_quantized_engine_may_differ_by_the_models_own_rounding(workspace, tmp_path, factor, verdict):
+    sketch, grid = Sketch(), (np.float32(0.25), np.int8(0))
+    wide = sketch.op("/Mul", sketch.input("x", [4, 256]), np.float32([1] * 255 + [1000]))  # One column is clipped.
+    model = stored(
+        workspace, sketch, y=sketch.op("/DequantizeLinear", sketch.op("/QuantizeLinear", wide, *grid), *grid)
+    )
+    (case,) = with_references(model, range_cases(model.facts, [{}], []), tmp_path)
+    assert case.rounding["y"] == pytest.approx(0.25 / 12**0.5 / np.sqrt(np.mean(case.expected["y"] ** 2)), rel=0.1)
+    trial = case.trial.but(outputs=tuple(compare_outputs(case.expected, {"y": case.expected["y"] * factor})))
+    assert judge([trial], Gate(), reduced=True).verdict == verdict
+
+
+@pytest.mark.parametrize(("dtype", "values"), [(ir.DataType.INT64, [16000, 0]), (ir.DataType.BOOL, [True, False])])
+def test_each_branch_that_an_input_chooses_is_checked(workspace, tmp_path, dtype, values):
+    sketch = Sketch()
+    x, rate = sketch.input("x", [2, 8]), sketch.input("rate", [], dtype)
+    branches = {}
+    for name, op in (("then_branch", "Relu"), ("else_branch", "Neg")):
+        node = ir.node(op, [x], outputs=[ir.val(name, ir.DataType.FLOAT)])
+        branches[name] = ir.Graph([], node.outputs, nodes=[node], name=name)
+    test = rate if dtype == ir.DataType.BOOL else sketch.op("/Equal", rate, np.int64(16000))
+    model = stored(workspace, sketch, y=sketch.op("/If", test, **branches))
+    first, other = with_references(model, range_cases(model.facts, [{}], []), tmp_path)
+    assert [case.feeds["rate"].item() for case in (first, other)] == values
+    assert first.expected["y"].min() == 0 > other.expected["y"].min()

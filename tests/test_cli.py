@@ -6,6 +6,7 @@ from support import CASES, COMMAND, cli, cli_json, saved, tiny
 
 from trt_workbench.core.cli.main import app
 from trt_workbench.core.runtimes import Runtime
+from trt_workbench.core.workspace import Workspace
 
 
 @pytest.fixture
@@ -24,7 +25,9 @@ def test_build_prints_the_suggestion_and_only_json_on_standard_output(model, tmp
 
 def test_shape_options(model, tmp_path):
     shapes = [f"--{corner}Shapes=x:0:{batch}x3x8x8" for corner, batch in (("min", 1), ("opt", 3), ("max", 5))]
-    assert cli_json("build", model, *shapes, "-o", tmp_path / "m.engine")["profiles"][0]["x:0"]["opt"] == [3, 3, 8, 8]
+    card = cli_json("build", model, *shapes, "-o", tmp_path / "m.engine")
+    assert card["profiles"][0]["x:0"]["opt"] == [3, 3, 8, 8]
+    assert Workspace().job(card["run"]).has_engine and card["launch"]["cuda_graph"]
 
 
 def test_errors_stop_a_build_unless_it_is_forced(tmp_path):

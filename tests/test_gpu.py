@@ -33,6 +33,7 @@ from trt_workbench.core.model.sketch import Sketch
 from trt_workbench.core.precision.records import Conversion
 from trt_workbench.core.shapes.sizes import suggested_profile
 from trt_workbench.core.tune.records import Tuning
+from trt_workbench.core.tuning import start_tuning
 
 pytestmark = pytest.mark.gpu
 
@@ -119,7 +120,10 @@ def test_the_command_line_measures_an_engine_file_on_given_inputs(tmp_path):
 
 def test_the_pages_build_measure_and_chart(workspace):
     test = press(open_page("build", model=sample(workspace, "transformer").id), "Build for")
-    test = press(open_page("latency", **test.query_params), "Measure")
+    test = open_page("latency", **test.query_params)
+    assert test.get("plotly_chart")
+    test = press(test, "Measure")
+    assert len(workspace.jobs("measure")) == 2
     assert "recorded" not in shown(test)
     assert test.metric[0].value.endswith(" ms") and test.get("plotly_chart")
 
@@ -142,6 +146,20 @@ def test_the_search_rescues_an_engine_that_fp16_spoils(workspace):
     assert card.accuracy.verdict == "inconclusive" and card.accuracy.error < 0.01
     assert "/far/Add" in card.conversion.kept and card.conversion.converted
     assert card.conversion.trail[-1].before > 0.05 > card.conversion.trail[-1].after
+
+
+def test_tf32_is_named_as_the_cause_and_tuning_does_without_it(workspace):
+    sketch = Sketch()
+    x = sketch.op("/Add", sketch.input("x", [256, 256]), np.float32(1000))
+    model = stored(workspace, sketch, y=sketch.op("/Sin", sketch.linear("/mix", x, 256, 256)))
+    page = press(open_page("build", model=model.id), "Build for")
+    assert "TF32 is the cause" in shown(page)
+    press(page, "Build without TF32")
+    assert workspace.engines()[0].result(EngineCard).accuracy.verdict == "passed"
+    job = start_tuning(workspace, model, [{}], [], RTX, seconds=10, precisions=())
+    assert job.wait().state == "done", job.run.error
+    card = job.result(EngineCard)
+    assert (card.settings.tf32, card.accuracy.verdict) == (False, "passed") and "with TF32" in card.tuning.ending
 
 
 def test_a_tuned_bundle_runs_alone_at_any_shape_of_its_range(workspace, tmp_path):

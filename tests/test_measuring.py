@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from pretend_gpu import run_here
 from pretend_runtime import pretend_runtime
-from support import built, open_page, shown, span, tiny
+from support import RTX, built, open_page, shown, span, tiny
 
 from trt_workbench.core.analysis.records import Measurement, Sweep
 from trt_workbench.core.bundle import bundle_files
+from trt_workbench.core.engine import build as building
 from trt_workbench.core.engine.measure import measure
 from trt_workbench.core.engine.sweep import sweep
 from trt_workbench.core.inputs.store import save_feeds
-from trt_workbench.core.jobs.records import MeasureRequest, SweepRequest
+from trt_workbench.core.jobs.records import BuildRequest, EngineCard, MeasureRequest, SweepRequest
 from trt_workbench.core.model import store
 from trt_workbench.core.model.reference import Reference
 from trt_workbench.core.tune import standalone
@@ -41,6 +42,19 @@ def test_a_measurement_times_compares_and_attributes(workspace, model, build, pr
     assert [layer.shares for layer in result.layers] == [{"/stem/Conv": 1}, {"/Relu": 1}]
     assert [output.relative_l2 for output in result.outputs] == ([0] if compare else [])
     assert open_page("latency", run=job.id).metric[0].value == "4.000 ms"
+
+
+@pytest.mark.parametrize(("batch", "timed"), [(2, True), (32, False)])
+def test_a_checked_build_comes_with_its_layers_unless_it_is_slow(workspace, model, monkeypatch, batch, timed):
+    monkeypatch.setattr(building, "check_obstacle", lambda settings: None)
+    profile = {"x": span((1, 3, 8, 8), (batch, 3, 8, 8), (32, 3, 8, 8))}
+    job = run_here(workspace, building.build, BuildRequest(model=model.id, profiles=(profile,), settings=RTX))
+    assert job.result(EngineCard).accuracy.verdict == "passed"
+    assert len(workspace.dependents(job)) == timed
+    assert ("2.000 ms on the GPU" in shown(open_page("build", build=job.id))) == timed
+    if timed:
+        page = open_page("latency", build=job.id)
+        assert page.metric[0].value == "2.000 ms" and "recorded" not in shown(page)
 
 
 def test_a_sweep_bisects_for_the_largest_size_within_a_time(workspace, model, build):

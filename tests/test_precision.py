@@ -1,4 +1,5 @@
 import math
+import os
 import subprocess
 
 import numpy as np
@@ -6,14 +7,16 @@ import onnx
 import onnx_ir as ir
 import pytest
 from pretend_gpu import pretend, run_here
-from support import CASES, COMMAND, RTX, built, cli_json, open_page, press, sample, saved, shown, stored
+from support import CASES, COMMAND, RTX, built, cli_json, open_page, press, sample, saved, shown, stored, tiny
 
 from trt_workbench.core.engine.build import build
 from trt_workbench.core.jobs.records import BuildRequest, EngineCard
+from trt_workbench.core.model import store
 from trt_workbench.core.model.reference import Reference
 from trt_workbench.core.model.sketch import Sketch
 from trt_workbench.core.precision.records import Conversion
 from trt_workbench.core.precision.search import search
+from trt_workbench.core.shapes.sizes import suggested_profile
 
 FP16 = RTX.but(conversion=Conversion(precision="fp16"))
 
@@ -158,3 +161,17 @@ def test_a_failed_gate_is_rescued_shown_and_editable(workspace, monkeypatch):
         *card.conversion.kept,
         more.options[0],
     }
+
+
+def test_tf32_is_blamed_only_when_the_engine_passes_without_it(workspace, monkeypatch):
+    model = store.add(workspace, tiny(), "m", "test")
+    request = BuildRequest(model=model.id, profiles=(suggested_profile(model.facts),), settings=RTX)
+    errors = {"": 0.06, "0": 0.05}
+    pretend(monkeypatch, spoil=lambda _, made: {"y": made["y"] * (1 + errors[os.environ["NVIDIA_TF32_OVERRIDE"]])})
+    assert "fails without TF32 too" in run_here(workspace, build, request).result(EngineCard).accuracy.reason
+    errors["0"] = 0
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "")
+    page = open_page("build", build=run_here(workspace, build, request).id)
+    assert "TF32 is the cause: without it, the error there is 0%" in shown(page)
+    press(page, "Build without TF32")
+    assert "NVIDIA_TF32_OVERRIDE=0" in workspace.engines()[0].result(EngineCard).precision

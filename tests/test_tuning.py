@@ -9,6 +9,7 @@ from trt_workbench.core.engine.race import Laps
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.inputs.samples import keep_samples
 from trt_workbench.core.jobs.records import EngineCard, TuneRequest
+from trt_workbench.core.jobs.task import AgainError
 from trt_workbench.core.model.sketch import Sketch
 from trt_workbench.core.tune.tuner import tune
 
@@ -110,8 +111,11 @@ def test_a_default_build_that_fails_the_gate_cannot_win(workspace, monkeypatch, 
     )
     card = run_here(workspace, tune, request_).result(EngineCard)
     assert (card.precision, card.tuning.ending) == ("FP16", "The default build fails the gate.")
-    with pytest.raises(WorkbenchError, match="No engine passed the gate"):
+    with pytest.raises(AgainError) as raised:
         run_here(workspace, tune, request_.but(precisions=(), seconds=0))
+    assert not raised.value.request.settings.tf32
+    with pytest.raises(WorkbenchError, match="No engine passed the gate"):
+        run_here(workspace, tune, raised.value.request)
 
 
 def test_a_precision_that_only_the_samples_forgive_cannot_win(workspace, monkeypatch, request_):

@@ -27,6 +27,13 @@ def verdict_badge(verdict: Verdict) -> str:
     return f":{_COLOURS[verdict]}-badge[Accuracy: {verdict}]"
 
 
+@reporting()
+def build_again(model: StoredModel, card: EngineCard, **changes: object) -> None:
+    started = builds.start_build(Workspace(), model, card.profiles, card.settings.but(**changes), state.target())
+    state.select(build=started.id, run=None, tune=None)
+    navigation.go("build")
+
+
 def _cells(output: OutputError) -> list[str]:
     if output.shape_differs:
         return ["Another shape", "", "", ""]
@@ -139,13 +146,7 @@ def _draw_kept(card: EngineCard, model: StoredModel) -> None:
             )
             chosen = (*(edited or ()), *added)
             if st.button("Build with this set", disabled=set(chosen) == set(kept)):
-                with reporting():
-                    settings = card.settings.but(conversion=card.settings.conversion.but(keep_fp32=chosen))
-                    state.select(
-                        build=builds.start_build(Workspace(), model, card.profiles, settings, state.target()).id,
-                        run=None,
-                    )
-                    navigation.go("build")
+                build_again(model, card, conversion=card.settings.conversion.but(keep_fp32=chosen))
     if right:
         with right.card("Where the error grows"):
             chart(_trail(report.trail, card.accuracy.gate.relative_l2), "trail")

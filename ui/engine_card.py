@@ -9,7 +9,7 @@ from trt_workbench.core.runtimes import RUNTIMES
 from trt_workbench.core.text import file_stem
 from trt_workbench.core.workspace import StoredModel
 from trt_workbench.ui import exports, findings, jobs
-from trt_workbench.ui.accuracy_view import verdict_badge
+from trt_workbench.ui.accuracy_view import build_again, verdict_badge
 from trt_workbench.ui.errors import reporting, show_error
 from trt_workbench.ui.text import table
 from trt_workbench.ui.web.downloads import bundle_url, engine_url
@@ -22,6 +22,8 @@ def draw_card(job: Job, model: StoredModel) -> None:
         frame.header_extras.markdown(verdict_badge(card.accuracy.verdict))
         if failed:
             show_error(card.accuracy.reason, "This engine does not match its model")
+        if card.accuracy.blames_tf32 and st.button("Build without TF32", type="primary", icon=":material/build:"):
+            build_again(model, card, tf32=False)
         with st.container(horizontal=True):
             main, other = ("bundle", "engine") if card.tuning else ("engine", "bundle")
             urls = {"engine": engine_url(job), "bundle": bundle_url(job)}

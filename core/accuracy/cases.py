@@ -1,7 +1,9 @@
 """The inputs that an engine is checked on, each with what the model gives for it in ONNX Runtime."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from trt_workbench.core.inputs.arrays import point_of_feeds
 from trt_workbench.core.inputs.samples import Feeds, feeds_at
 from trt_workbench.core.machine import this_machine
 from trt_workbench.core.model.records import Facts
-from trt_workbench.core.model.reference import reference_for
+from trt_workbench.core.model.reference import Reference, reference_for
 from trt_workbench.core.model.signature import Point
 from trt_workbench.core.shapes import sizes
 from trt_workbench.core.shapes.profiles import Profile, best_profile, to_corners
@@ -24,6 +26,7 @@ from trt_workbench.core.workspace import StoredModel
 
 _LARGEST_REFERENCE = 4 * 2**30
 """Activations beyond this would take a CPU minutes."""
+_FEW_VALUES = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Case:
     feeds: Mapping[str, np.ndarray] | None = None
     expected: Mapping[str, np.ndarray] | None = None
     repeatable: bool = True
+    rounding: Mapping[str, float] = field(default_factory=dict)
     skipped: str = ""
     sample: bool = False
     rows: int = 0
@@ -50,6 +54,7 @@ class Case:
             sample=self.sample,
             shapes=shapes,
             repeatable=self.repeatable,
+            rounding=dict(self.rounding),
             skipped=self.skipped,
         )
 
@@ -73,7 +78,7 @@ def _inside(facts: Facts, profiles: Sequence[Profile], given: Point) -> Point:
 
 
 def range_cases(facts: Facts, profiles: Sequence[Profile], samples: Sequence[Feeds]) -> list[Case]:
-    """Each sample, then each profile's opt, min and max."""
+    """Each sample, then each profile's opt, min and max, then the other branches that an input can choose."""
     cases = [
         case_at(facts, f"sample {number}", _inside(facts, profiles, point_of_feeds(facts.signature, sample)), [sample])
         for number, sample in enumerate(samples, 1)
@@ -89,7 +94,25 @@ def range_cases(facts: Facts, profiles: Sequence[Profile], samples: Sequence[Fee
                         facts, corner + (f" of profile {index + 1}" if len(profiles) > 1 else ""), point, samples, index
                     )
                 )
-    return cases
+    opt = next(case for case in cases if case.profile == 0)
+    return cases + [
+        replace(opt, label=f"{opt.label}, with {port.name} {choice}", feeds={**opt.feeds, port.name: values})
+        for port in facts.signature.inputs
+        for choice in port.choices
+        if opt.feeds and not np.array_equal(values := np.full_like(opt.feeds[port.name], choice), opt.feeds[port.name])
+    ]
+
+
+def _rounding(reference: Reference, twin: Reference, case: Case) -> dict[str, float]:
+    """A few output values may come out close by chance, so those are also tried on rotated inputs."""
+    if case.feeds is None or case.expected is None:
+        return {}
+    errors = compare_outputs(case.expected, twin.run(case.feeds), case.rows)
+    for turn in range(1, 4) if min(array.size for array in case.expected.values()) < _FEW_VALUES else ():
+        feeds = {name: np.roll(array, turn, -1) if array.ndim > 1 else array for name, array in case.feeds.items()}
+        errors += compare_outputs(reference.run(feeds), twin.run(feeds), case.rows)
+    counted = sorted((counted_error(error, Gate()), error.name) for error in errors)
+    return {name: error for error, name in counted if math.isfinite(error)}
 
 
 def with_references(model: StoredModel, cases: Sequence[Case], scratch: Path) -> list[Case]:
@@ -108,4 +131,8 @@ def with_references(model: StoredModel, cases: Sequence[Case], scratch: Path) ->
             answered.append(replace(case, expected=expected, repeatable=repeatable is not False))
         except WorkbenchError as error:
             answered.append(replace(case, skipped=str(error)))
+    with suppress(WorkbenchError):  # The plain limit then holds.
+        if model.facts.quantized:
+            twin = reference_for(model, scratch, unrounded=True)
+            return [replace(case, rounding=_rounding(reference, twin, case)) for case in answered]
     return answered

@@ -41,6 +41,8 @@ class Trial(Record):
     shapes: dict[str, tuple[int, ...]] = {}
     outputs: tuple[OutputError, ...] = ()
     repeatable: bool = True
+    rounding: dict[str, float] = {}
+    """For a quantized model, the error that rounding its activations gives each output in ONNX Runtime."""
     skipped: str = ""
     crashed: str = ""
     """Why the engine could not run what the model can."""
@@ -54,5 +56,7 @@ class Accuracy(Record):
     """The worst that counts toward the verdict."""
     trials: tuple[Trial, ...] = ()
     wants_samples: bool = False
+    blames_tf32: bool = False
+    """It failed, and passes where it failed worst once TF32 is off."""
     doubtful: bool = False
     """It is within the limit on the samples, but their errors scatter so widely that other inputs would exceed it."""

@@ -8,6 +8,8 @@ from trt_workbench.core.accuracy.records import Accuracy, Gate, OutputError, Tri
 from trt_workbench.core.text import counted, percent_text
 
 _FEWEST_FOR_SPREAD = 3
+_ROUNDINGS_APART = 2
+"""Two independent roundings are about 1.4 times as far from each other as from no rounding."""
 
 
 def counted_error(output: OutputError, gate: Gate, repeatable: bool = True) -> float:
@@ -54,6 +56,26 @@ def not_checked(reason: str) -> Accuracy:
     return Accuracy(verdict="not checked", reason=reason)
 
 
+def _over_the_limit(trials: Sequence[Trial], gate: Gate) -> dict[str, str]:
+    """The verdict and its reason. The least difference tips a rounding the other way, and that tips more in each later
+    layer, so two correct runtimes can be as far apart as a quantized model is from its unrounded twin."""
+    over = [
+        (error, trial.label, output, max(each.rounding.get(output.name, 0) for each in trials))
+        for trial in trials
+        for output in trial.outputs
+        if (error := counted_error(output, gate, trial.repeatable)) > gate.relative_l2
+    ]
+    faults = [entry for entry in over if entry[0] > _ROUNDINGS_APART * entry[3]]
+    _, label, output, rounding = max(faults or over, key=lambda entry: entry[0])
+    found = f"At {label}, {output.name} has {output_text(output)}"
+    if faults:
+        return {"verdict": "failed", "reason": f"{found}; the limit is {percent_text(gate.relative_l2)}."}
+    return {
+        "reason": f"{found}, but the model's own rounding moves that output by {percent_text(rounding)}, so correct "
+        "runtimes differ that much. Judge this engine by its score on your task."
+    }
+
+
 def judge(trials: Sequence[Trial], gate: Gate, reduced: bool) -> Accuracy:
     """`reduced` is for an engine in less than FP32, which generated inputs can fail but cannot pass."""
     ran = [trial for trial in trials if not trial.skipped]
@@ -65,10 +87,7 @@ def judge(trials: Sequence[Trial], gate: Gate, reduced: bool) -> Accuracy:
     if worst.crashed:
         return result.but(verdict="failed", reason=f"The engine cannot run at {worst.label}. {worst.crashed}")
     if error > gate.relative_l2:
-        output = max(worst.outputs, key=lambda output: counted_error(output, gate, worst.repeatable))
-        return result.but(
-            verdict="failed", reason=f"At {worst.label}, {output.name} has {output_text(output)}; the limit is {limit}."
-        )
+        return result.but(**_over_the_limit(ran, gate))
     if not all(trial.repeatable for trial in ran):
         return result.but(
             error=None,

@@ -16,6 +16,10 @@ def conditions_text(result: Measurement) -> str:
     return " · ".join([result.gpu, result.runtime, result.precision, shapes_text(result), graph, inputs])
 
 
+def latency_text(result: Measurement) -> str:
+    return f"{ms_text(result.gpu_ms.median)} on the GPU, with {shapes_text(result)}" if result.gpu_ms else "Not timed"
+
+
 def headlines(result: Measurement) -> list[tuple[str, str, str]]:
     """A label, a value and a remark for each main figure that the run has."""
     gpu, rate, timed = result.gpu_ms, result.runs_per_second, sum(layer.ms is not None for layer in result.layers)

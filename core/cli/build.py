@@ -9,6 +9,8 @@ import typer
 
 from trt_workbench.core import builds, commands
 from trt_workbench.core.accuracy.records import Gate
+from trt_workbench.core.analysis.records import Measurement
+from trt_workbench.core.analysis.summary import latency_text
 from trt_workbench.core.cards import card_rows
 from trt_workbench.core.cli import options, output, precision_options
 from trt_workbench.core.diagnose.check import check
@@ -17,6 +19,7 @@ from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.jobs.job import Job
 from trt_workbench.core.jobs.records import BuildSettings, EngineCard
 from trt_workbench.core.jobs.task import TaskError
+from trt_workbench.core.measurements import newest_measurement
 from trt_workbench.core.records import replacing
 from trt_workbench.core.runtimes import RUNTIMES, choose_runtime
 from trt_workbench.core.shapes.profiles import Profile
@@ -103,13 +106,15 @@ def build(
         job, findings = checked_build(workspace, stored, profiles, settings, model, force)
         card = job.result(EngineCard)
         if card.accuracy.verdict == "failed" and not force:
-            reason = " ".join([card.accuracy.reason, *card.conversion.notes])
-            raise WorkbenchError(f"The engine fails the accuracy gate. {reason} --force writes it anyway.")
+            reason = " ".join([*card.conversion.notes, card.accuracy.reason])
+            remedy = "--no-tf32 turns it off." if card.accuracy.blames_tf32 else "--force writes it anyway."
+            raise WorkbenchError(f"The engine fails the accuracy gate. {reason} {remedy}")
         with replacing(out) as scratch:
             shutil.copyfile(job.engine_path, scratch)
         if as_json:
             output.print_json({"engine": str(out), **output.card_json(job), "findings": output.findings_json(findings)})
         else:
-            output.print_table(
-                [("Engine", out), *card_rows(card), *precision_options.kept_rows(card.conversion), ("Run", job.id)]
-            )
+            rows = [("Engine", out), *card_rows(card), *precision_options.kept_rows(card.conversion)]
+            if timed := newest_measurement(workspace, job):
+                rows.append(("Latency", latency_text(timed.result(Measurement))))
+            output.print_table([*rows, ("Run", job.id)])

@@ -132,9 +132,12 @@ class Lab:
     def __init__(
         self, task: Task, converter: Converter, settings: BuildSettings, cache: Path | None, activations: float
     ) -> None:
-        """Variants start from the runtime's `cache`, and each needs about `activations` bytes to run."""
+        """Variants start from the runtime's `cache`, and each needs about `activations` bytes to run.
+
+        All must share the TF32 setting, which is global to a process.
+        """
         self._task, self._converter, self._serial = task, converter, itertools.count()
-        self._cache = cache or task.scratch / "shared.cache"
+        self._cache = cache or task.scratch / f"shared-{settings.tf32}.cache"
         gpu, size = this_machine().gpu, converter.stored.record.size
         limits = (
             (os.cpu_count() or 1) - 1,

@@ -9,7 +9,7 @@ import numpy as np
 from trt_workbench.core.accuracy.cases import Case
 from trt_workbench.core.accuracy.records import Trial
 from trt_workbench.core.accuracy.verdict import trial_error
-from trt_workbench.core.engine.lab import Lab, Variant
+from trt_workbench.core.engine.lab import Lab, Outcome, Variant
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.jobs.records import BuildSettings
 from trt_workbench.core.jobs.task import Task
@@ -45,6 +45,10 @@ class Rescue:
         self._cases = [replace(case, profile=None) for case, _ in ranked if case.point in points]
         self._variant = Variant(settings, tuple(pinned(converter.stored.facts.signature, point) for point in points))
 
+    def _error(self, outcome: Outcome) -> float:
+        outcome.discard()
+        return max((trial_error(trial, self._gate) for trial in outcome.trials), default=math.inf)
+
     def search(
         self, kept: Mapping[str, str], hurry: Callable[[], bool], give_up: Callable[[], bool] = bool
     ) -> list[dict[str, str]]:
@@ -55,12 +59,7 @@ class Rescue:
             outcomes = self._lab.run(
                 [replace(self._variant, kept=dict.fromkeys(nodes, "")) for nodes in sets], self._cases, give_up
             )
-            for outcome in outcomes:
-                outcome.discard()
-            return [
-                max((trial_error(trial, self._gate) for trial in outcome.trials), default=math.inf)
-                for outcome in outcomes
-            ]
+            return list(map(self._error, outcomes))
 
         def reason(error: float) -> str:
             adds = "gives NaN or Inf" if math.isinf(error) else f"adds {percent_text(error)} of error"
@@ -68,6 +67,10 @@ class Rescue:
 
         found = search(self._converter.nodes, kept, measure, self._gate.relative_l2, self._lab.width, hurry)
         return [dict(kept) | {node: reason(error) for node, error in chosen.items()} for chosen in found]
+
+    def error(self) -> float:
+        """With the settings as they are."""
+        return self._error(self._lab.run([self._variant], self._cases)[0])
 
     def trail(self, before: Mapping[str, str], after: Mapping[str, str] | None) -> tuple[TrailPoint, ...]:
         """The error at nodes along the graph, in the worst case. Empty if engines with so many outputs fail."""

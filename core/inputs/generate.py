@@ -31,6 +31,8 @@ def recipe(signature: Signature, port: Port, point: Mapping[str, int]) -> Recipe
     dtype, shape, name = np.dtype(port.dtype), port.shape_at(point), port.name.lower()
     if port.values:
         return Recipe("the chosen values", port.entries_at(point))
+    if port.choices:
+        return Recipe(f"{port.choices[0]}, which chooses a branch", port.choices[:1])
     if port.index_limit:
         return Recipe(f"random indices below {port.index_limit:,}", below=port.index_limit)
     if (

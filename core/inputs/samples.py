@@ -128,7 +128,7 @@ def feeds_at(
     for port in signature.inputs:
         shape, arrays = port.shape_at(point), [sample[port.name] for sample in samples if port.name in sample]
         # A vector of lengths describes its own sample, and would be wrong for a cropped one.
-        describes_sizes = len(shape) < 2 and np.dtype(port.dtype).kind in "iu" and not same_sizes
+        describes_sizes = len(shape) < 2 and np.dtype(port.dtype).kind in "iu" and not (same_sizes or port.choices)
         if (
             arrays
             and port.name not in (fills or ())

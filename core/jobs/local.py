@@ -60,6 +60,11 @@ def _work(workspace: Workspace, job: Job, run: Run, gpu: Gpu | None) -> Run:
             time.sleep(_POLL_SECONDS)
     if job.fault_path.exists():
         fault = Fault.read(job.fault_path)
+        if fault.again:
+            for path in (job.fault_path, job.result_path):
+                path.unlink(missing_ok=True)
+            (run := run.but(request=fault.again, state="running")).write(job.run_path)
+            return _work(workspace, job, run, gpu)
         return run.but(state="failed", error=fault.message, findings=fault.findings)
     if job.result_path.exists():
         return run.but(state="done")

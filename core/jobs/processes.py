@@ -55,12 +55,14 @@ def keep_ready() -> None:
 
 def replenish() -> None:
     if _serving.is_set():
-        _starter.submit(_start_spare, "open", "probe", "build", "measure")
+        _starter.submit(_start_spare, "open", "build", "measure")
 
 
 def assign(workspace: Workspace, job: Job, gpu: Gpu | None) -> psutil.Popen:
     """A worker that has been told to do this job, and sees only this GPU."""
-    worker = _starter.submit(_take, _environment(gpu)).result()
+    # A server's probe runs unasked, and a click on Build would find the spare gone.
+    unasked = _serving.is_set() and job.run.request.kind == "probe"
+    worker = _starter.submit(_start if unasked else _take, _environment(gpu)).result()
     with worker.stdin as orders:
         orders.write(os.fsencode(workspace.root / job.id))
     return worker

@@ -61,6 +61,8 @@ class TuneRequest(Record):
     settings: BuildSettings
     seconds: float
     precisions: tuple[Precision, ...]
+    note: str = ""
+    """Why it differs from what the user asked for."""
 
 
 class MeasureRequest(Record):
@@ -173,6 +175,8 @@ class Fault(Record):
 
     message: str
     findings: tuple[Finding, ...] = ()
+    again: TuneRequest | None = None
+    """What a fresh worker is to do instead."""
 
 
 class Opened(Record):

@@ -24,8 +24,8 @@ def _new(workspace: Workspace, request: Request, key: str = "") -> tuple[Job, Ru
     return workspace.new_job(f"{request.kind}-{run.created:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"), run
 
 
-def record(workspace: Workspace, request: Request, result: Record, name: str) -> Job:
-    """Keep a result that took no worker."""
+def record(workspace: Workspace, request: Request, result: Record, name: str = "") -> Job:
+    """Keep a result that took no worker of its own."""
     job, run = _new(workspace, request)
     result.write(job.result_path)
     job.rename(name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from trt_workbench.core.diagnose.finding import Finding
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.jobs.job import Job
-from trt_workbench.core.jobs.records import Event
+from trt_workbench.core.jobs.records import Event, TuneRequest
 from trt_workbench.core.workspace import Workspace
 
 _EVENT_GAP_SECONDS = 0.2
@@ -20,6 +20,13 @@ class TaskError(WorkbenchError):
     def __init__(self, message: str, findings: Sequence[Finding]) -> None:
         super().__init__(message)
         self.findings = tuple(findings)
+
+
+class AgainError(Exception):
+    """The job must start over in a fresh process, as some of a runtime's settings are global to one."""
+
+    def __init__(self, request: TuneRequest) -> None:
+        self.request = request
 
 
 def with_cause(error: WorkbenchError) -> str:

@@ -18,7 +18,7 @@ from trt_workbench.core.jobs.deaths import OUT_OF_MEMORY
 from trt_workbench.core.jobs.job import Job
 from trt_workbench.core.jobs.orphans import die_with, die_with_starting_thread
 from trt_workbench.core.jobs.records import Fault
-from trt_workbench.core.jobs.task import Task, TaskError
+from trt_workbench.core.jobs.task import AgainError, Task, TaskError
 from trt_workbench.core.workspace import Workspace
 
 # Named, not imported: a worker loads only the libraries that its own job needs.
@@ -39,6 +39,8 @@ def _do(workspace: Workspace, job: Job) -> Fault | None:
     request = job.run.request
     try:
         pkgutil.resolve_name(_TASKS[request.kind])(request, Task(workspace, job)).write(job.result_path)
+    except AgainError as error:
+        return Fault(message="", again=error.request)
     except TaskError as error:
         return Fault(message=str(error), findings=error.findings)
     except WorkbenchError as error:
@@ -66,7 +68,7 @@ def main(parent: str, *expected: str) -> None:
         return
     workspace = Workspace(Path(order).parent)
     job = workspace.job(Path(order).name)
-    with job.log_path.open("wb") as log:
+    with job.log_path.open("ab") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
     faulthandler.enable()

@@ -54,7 +54,8 @@ def _signature(model: ir.Model, trace: Trace) -> Signature:
         for value in model.graph.outputs
     ]
     inputs = [
-        port.but(index_limit=ports.index_limit(v, trace)) for port, v in zip(inputs, model.graph.inputs, strict=True)
+        port.but(index_limit=ports.index_limit(v, trace), choices=() if port.values else ports.choices(v, trace))
+        for port, v in zip(inputs, model.graph.inputs, strict=True)
     ]
     return Signature(inputs=tuple(inputs), outputs=tuple(outputs), axes=axes)
 

@@ -30,6 +30,7 @@ _MOVES = frozenset({"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice",
 _COMPUTES = (
     _MOVES | ARITHMETIC_OPS | {"Clip", "Concat", "Gather", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum", "Split"}
 )
+_LOGIC = _MOVES | {"And", "Not", "Or"}
 _FORMULA = re.compile(r"[+*/]")
 """To TensorRT a name such as "past + 1" is only a name, and the graph may well disagree with it."""
 _MADE_UP_NAME = re.compile(r"(unk__|p2o\.|DynamicDimension|dynamic_axes_|.*_dynamic_axes_|[su])[\w.]*?\d+")
@@ -66,6 +67,24 @@ def index_limit(value: ir.Value, trace: Trace) -> int | None:
         if node.op_type in ("Gather", "GatherElements") and index == 1 and shape:
             limits.append(shape[node.attributes.get_int("axis", 0) % len(shape)])
     return min((limit for limit in limits if isinstance(limit, int)), default=None)
+
+
+def choices(value: ir.Value, trace: Trace) -> tuple[int, ...]:
+    """For an integer, each constant that it is compared with, then a value that equals none."""
+
+    def decides(test: ir.Value) -> bool:
+        return any(node.op_type == "If" for node, _ in _uses(test, lambda node: node.op_type in _LOGIC))
+
+    if value.dtype == ir.DataType.BOOL:
+        return (1, 0) if decides(value) else ()
+    constants = [
+        known.item()
+        for node, index in _uses(value, lambda node: node.op_type in _MOVES)
+        if node.op_type == "Equal" and decides(node.outputs[0])
+        if (known := trace[node.inputs[1 - index]].value) is not None and known.size == 1
+    ]
+    whole = list(dict.fromkeys(int(item) for item in constants if isinstance(item, int)))
+    return (*whole, min(set(range(len(whole) + 1)) - set(whole))) if whole and value.dtype in _SIZE_TYPES else ()
 
 
 def dtype_name(dtype: ir.DataType | None) -> str:

@@ -43,14 +43,18 @@ class Reference:
             raise WorkbenchError(f"ONNX Runtime cannot run the model: {_plain(error)}") from error
 
 
-def reference_for(model: StoredModel, scratch: Path) -> Reference:
+def reference_for(model: StoredModel, scratch: Path, unrounded: bool = False) -> Reference:
     """A model with float16 or bfloat16 tensors is judged by its all-FP32 form, which always loads."""
-    if not model.facts.narrow_types:
+    if not (model.facts.narrow_types or unrounded):
         return Reference(model.path)
     from trt_workbench.core.model import files, store
     from trt_workbench.core.model.retype import to_fp32
+    from trt_workbench.core.model.unround import unround
 
-    wide, path = store.load(model), scratch / f"{model.id}-fp32.onnx"
-    to_fp32(wide)
+    wide, path = store.load(model), scratch / f"{model.id}-{'unrounded' if unrounded else 'fp32'}.onnx"
+    if model.facts.narrow_types:
+        to_fp32(wide)
+    if unrounded:
+        unround(wide)
     files.save_split(wide, path, f"{path.name}.data")
     return Reference(path)

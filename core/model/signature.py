@@ -32,6 +32,8 @@ class Port(Record):
     """For an input whose values decide a shape, the axis key of each element."""
     index_limit: int | None = None
     """For an input that is used as indices, the size of the smallest table that it indexes."""
+    choices: tuple[int, ...] = ()
+    """For an input that chooses the branch of an If, a value for each branch."""
 
     @property
     def entries(self) -> tuple[int | str, ...]:

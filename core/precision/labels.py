@@ -23,8 +23,8 @@ def precision_label(facts: Facts, settings: BuildSettings, report: ConversionRep
         asked = "fp32"
     name = own_precision(facts) if asked == "own" or facts.quantized else asked.upper()
     label = f"Quantized (Q/DQ) with {name}" if facts.quantized else name
-    if name != "FP32":
-        return f"{label}, with {counted(kept, 'node')} in FP32" if kept else label
+    if name != "FP32" and kept:
+        label += f", with {counted(kept, 'node')} in FP32"
     if settings.tf32:
-        return f"{label}, TF32 allowed"
+        return f"{label}, TF32 allowed" if name == "FP32" else label
     return f"{label}, where NVIDIA_TF32_OVERRIDE=0 is set" if settings.runtime == "tensorrt-rtx" else label

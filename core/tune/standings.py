@@ -53,10 +53,10 @@ class Standings:
         """
         accuracy = self.judge(default)
         self.baseline = self._best = self.racer(default, self.launch)
-        self._best_passes = accuracy.verdict != "failed"
+        self.best_passes = accuracy.verdict != "failed"
         step = Step(title="Default build", ms=race([self.baseline])[0].ms)
         self.taken.append((step, default.variant))
-        self.note(step.title, default, ms=step.ms, taken=True, note="" if self._best_passes else accuracy.reason)
+        self.note(step.title, default, ms=step.ms, taken=True, note="" if self.best_passes else accuracy.reason)
 
     def challenge(
         self, title: str, outcome: Outcome, launch: RunSettings | None = None, may_take: bool = True
@@ -71,7 +71,7 @@ class Standings:
             return 0
         accuracy = self.judge(outcome)
         passes = accuracy.verdict not in ("failed", "not checked")
-        if passes and not self._best_passes:  # Any engine that is right beats one that is not.
+        if passes and not self.best_passes:  # Any engine that is right beats one that is not.
             gain = best.ms / result.ms
         else:
             gain = result.speedup_over(best) if passes or launch else 0
@@ -84,7 +84,7 @@ class Standings:
             note=outcome_text if passes else accuracy.reason,
         )
         if gain and may_take:
-            self._best, self._best_passes, self.launch = racer, passes, racer.launch
+            self._best, self.best_passes, self.launch = racer, passes, racer.launch
             self.taken.append((Step(title=title, ms=self.taken[-1][0].ms / gain), outcome.variant))
             self.publish()
         return gain

@@ -21,7 +21,7 @@ from trt_workbench.core.engine.rescue import Rescue
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.inputs.samples import feeds_at, load_samples
 from trt_workbench.core.jobs.records import EngineCard, TuneRequest
-from trt_workbench.core.jobs.task import Task, TaskError, with_cause
+from trt_workbench.core.jobs.task import AgainError, Task, TaskError, with_cause
 from trt_workbench.core.machine import this_machine
 from trt_workbench.core.precision.convert import converter_for
 from trt_workbench.core.records import replacing
@@ -90,11 +90,26 @@ class _Tuner:
             failed = outcome.trials and self.standings.judge(outcome).verdict == "failed"
             if failed and move.conversion.get("precision") == "fp16" and not self.out_of_time():
                 self._rescue(outcome)
+        if not self.standings.best_passes:
+            self._again_without_tf32()
         if not self.out_of_time():
             self.task.stage("Trying changes to the graph and the builder", 0.7)
             self._choose_moves()
         self.task.stage("Building the winner for the whole range", 0.95)
         return self._finish()
+
+    def _again_without_tf32(self) -> None:
+        """Returns only if TF32 is off already, or the user has had enough."""
+        request = self.request
+        if request.settings.tf32 and not self.task.job.stop_path.exists():
+            self.task.stage("Nothing passes the gate with TF32, so starting again without it")
+            raise AgainError(
+                request.but(
+                    settings=request.settings.but(tf32=False),
+                    seconds=max(request.seconds - (time.monotonic() - self.started), 0),
+                    note="No engine passed the gate with TF32, so it is off here and in the default build.",
+                )
+            )
 
     def _hot_cases(self) -> list[Case]:
         """What candidates are screened on: each shape, filled from the samples in turn."""
@@ -209,8 +224,10 @@ class _Tuner:
                     outcome, stopped.strip() if default_passes else f"{stopped}The default build fails the gate."
                 )
             del taken[1:]
+        self._again_without_tf32()
         raise WorkbenchError(
-            f"No engine passed the gate, not even the default build. {problem} Turn TF32 off, or raise the limit."
+            f"No engine passed the gate, not even the default build. {problem} "
+            "Check it on real samples, or raise the limit."
         )
 
     def _card(self, outcome: Outcome, ending: str) -> EngineCard:
@@ -235,4 +252,6 @@ class _Tuner:
             report,
         )
         self.standings.publish(seconds=time.monotonic() - self.started)
-        return card.but(run=self.standings.launch, tuning=self.standings.report.but(ending=ending))
+        return card.but(
+            run=self.standings.launch, tuning=self.standings.report.but(ending=f"{self.request.note} {ending}".strip())
+        )

@@ -29,7 +29,7 @@ def through_the_pages(model: str, lowered_by: int) -> float:
     box.set_value(box.value - lowered_by)
     page = press(open_page("build", **rerun(page).query_params), "Build for")
     page = open_page("latency", **page.query_params)
-    assert page.get("plotly_chart")
+    assert page.get("plotly_chart") or press(page, "Measure").get("plotly_chart")
     return time.perf_counter() - started
 
 
@@ -45,9 +45,10 @@ def through_polygraphy(path: Path) -> float:
 with tempfile.TemporaryDirectory() as home:
     os.environ.update(TRT_WORKBENCH_HOME=home, POLYGRAPHY_USE_TENSORRT_RTX="1")
     processes.keep_ready()
-    print("| Model | Polygraphy (s) | The pages (s) | Ratio |\n|---|---|---|---|")
+    print("| Model | Polygraphy (s) | The pages (s) | Of which the builder | Ratio |\n|---|---|---|---|---|")
     for path in map(Path, sys.argv[1:]):
         model = store.add_file(Workspace(), path).id
         turns = [(through_the_pages(model, turn), through_polygraphy(path)) for turn in range(_TURNS + 1)]
         ours, theirs = map(statistics.median, zip(*turns[1:], strict=True))
-        print(f"| {path.stem} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f}× |", flush=True)
+        builder = statistics.median(job.result(EngineCard).build_seconds for job in Workspace().engines(model)[:_TURNS])
+        print(f"| {path.stem} | {theirs:.1f} | {ours:.1f} | {builder:.1f} | {ours / theirs:.2f}× |", flush=True)

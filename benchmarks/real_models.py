@@ -57,7 +57,8 @@ def cells(path: Path, bundle: Path) -> list[str]:
     default = workspace.engines(model)[0].result(EngineCard)
     assert press(open_page("latency", **page.query_params), "Measure").get("plotly_chart")
     shown = workspace.jobs("measure", model)[0].result(Measurement)
-    tuned = workspace.job(cli_json("tune", path, "-o", bundle)["run"]).result(EngineCard)
+    tuning = workspace.job(cli_json("tune", path, "-o", bundle)["run"])
+    tuned = tuning.result(EngineCard)
     alone = json.loads(subprocess.check_output([sys.executable, bundle / "run.py"]))["median_ms"]
     return [
         path.stem,
@@ -67,7 +68,7 @@ def cells(path: Path, bundle: Path) -> list[str]:
         *(f"{ms:.3f}" for ms in (result.gpu_ms.median, shown.gpu_ms.median, *tuned.tuning.tuned_ms, alone)),
         f"{tuned.tuning.speedup:.2f}×",
         verdict(tuned),
-        f"{tuned.tuning.seconds:.0f}",
+        f"{tuning.run.seconds:.0f}",
     ]
 
 

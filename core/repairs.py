@@ -21,5 +21,15 @@ def needed_repairs(findings: Sequence[Finding], change_results: bool = False) ->
         for f in findings
         if f.repair and f.severity != "info" and (change_results or not f.repair.changes_results)
     }
-    order = ("unify_types", "sequences", "squeeze_axes", "rename_axes", "fold", "free_axes", "pin_axes", "widen")
+    order = (
+        "unify_types",
+        "sequences",
+        "squeeze_axes",
+        "rename_axes",
+        "fold",
+        "free_axes",
+        "pin_axes",
+        "widen",
+        "both_branches",
+    )
     return sorted(repairs, key=lambda repair: (order.index(repair.kind), repair.sizes))

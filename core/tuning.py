@@ -32,7 +32,7 @@ def start_tuning(
     target: str = "",
 ) -> Job:
     """An axis that a shape leaves out is at the profile's opt."""
-    findings = check(model.facts, profiles)
+    findings = check(model.facts, profiles, runtime=settings.runtime)
     if errors(findings):
         raise TaskError("The range has errors, so there is nothing to tune yet.", errors(findings))
     points = list(

@@ -52,7 +52,7 @@ elif job:
     jobs.draw_ending(job, "tuning")
     findings.draw_findings(job.run.findings, model, "failed")
 
-if blocking := errors(check(facts, profiles)):
+if blocking := errors(check(facts, profiles, runtime=state.runtime().name)):
     findings.draw_findings(blocking, model, "check")
     st.stop()
 

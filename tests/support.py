@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import onnx_ir as ir
 import psutil
 from typer.testing import CliRunner
@@ -125,6 +126,27 @@ def trtexec_files(folder, slow=4):
     (folder / "layers.json").write_text(json.dumps({"Layers": layers, "Bindings": ["t0", "t4"]}))
     (folder / "profile.json").write_text(f'[\n  {{ "count" : 10 }}\n{"".join(rows)}]\n')
     return [folder / "layers.json", folder / "profile.json"]
+
+
+def branching(size_when_wide=3):
+    """Convolutions in an If that an input decides, one of them in a further If."""
+    sketch = Sketch()
+    x, rate = sketch.input("x", ["batch", 8, "length"]), sketch.input("rate", [], ir.DataType.INT64)
+    random = np.random.default_rng(0)
+
+    def graph(name, node, *weights):
+        node.outputs[0].name, node.outputs[0].dtype = name, ir.DataType.FLOAT
+        return ir.Graph([], node.outputs, nodes=[node], initializers=weights, name=name)
+
+    def conv(name, size):
+        weights = ir.val(f"{name}.w", const_value=ir.tensor(random.standard_normal((8, 8, size), np.float32)))
+        return graph(name, ir.node("Conv", [x, weights], {"pads": [1, 1]}, name=f"/{name}/Conv"), weights)
+
+    wide, narrow = (sketch.op("/Equal", rate, np.int64(hertz)) for hertz in (16000, 8000))
+    inner = ir.node("If", [narrow], {"then_branch": conv("narrow", 3), "else_branch": conv("other", 3)}, name="/inner")
+    return sketch.finish(
+        y=sketch.op("/If", wide, then_branch=conv("wide", size_when_wide), else_branch=graph("rest", inner))
+    )
 
 
 def workers(job):

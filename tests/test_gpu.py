@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx_ir as ir
 import pytest
 from support import (
     CASES,
     RTX,
+    branching,
     built,
     button,
     cli_json,
@@ -160,6 +162,14 @@ def test_tf32_is_named_as_the_cause_and_tuning_does_without_it(workspace):
     assert job.wait().state == "done", job.run.error
     card = job.result(EngineCard)
     assert (card.settings.tf32, card.accuracy.verdict) == (False, "passed") and "with TF32" in card.tuning.ending
+    assert {candidate.verdict for candidate in card.tuning.candidates} == {"passed"}
+
+
+def test_convolutions_run_once_they_are_out_of_their_branches(workspace, tmp_path):
+    ir.save(branching(), tmp_path / "m.onnx")
+    cli_json("fix", tmp_path / "m.onnx", "-o", tmp_path / "fixed.onnx")
+    accuracy = cli_json("build", tmp_path / "fixed.onnx", "-o", tmp_path / "m.engine")["accuracy"]
+    assert accuracy["verdict"] == "passed" and len(accuracy["trials"]) == 5
 
 
 def test_a_tuned_bundle_runs_alone_at_any_shape_of_its_range(workspace, tmp_path):

@@ -12,6 +12,13 @@ LOGS = {
         None,
         "no optimization profile",
     ),
+    "RTX, a convolution in a branch": (
+        "[E] IExecutionContext::enqueueV3: Error Code 1: Myelin ([cudnn_graph.cpp:648: ixn_initialize_impl] In "
+        "ixn_conv_cudnn_graph_t `$$myelin$$(Unnamed IfConditional* 0)^$$myelin$$then^16k//stft/Conv`: Error "
+        "constructing instruction: cudnn_graph.cpp:850: CHECK(is_nhwc_format(shape.dims, shape.strides)) failed.",
+        "16k//stft/Conv",
+        "inside an If",
+    ),
     "7, reshape": (
         "[TensorRT] ERROR: Reshape_12: reshape would change volume\n[E] Engine creation failed",
         "Reshape_12",

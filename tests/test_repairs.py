@@ -1,7 +1,7 @@
 import numpy as np
 import onnx_ir as ir
 import pytest
-from support import CASES, built, cli, cli_json, sample, saved, span, stored
+from support import CASES, branching, built, cli, cli_json, sample, saved, span, stored
 
 from trt_workbench.core.diagnose.check import carried_over, check
 from trt_workbench.core.diagnose.finding import Repair, errors
@@ -133,3 +133,21 @@ def test_a_position_table_is_named_as_the_reason_for_a_refusal(workspace):
         workspace, sketch, y=sketch.op("/Add", sketch.input("x", [1, 8, 4]), sketch.weights("places", 1, 8, 4))
     )
     assert "/Add uses places" in attempt(workspace, model, {"x": span((1, 8, 4), (1, 8, 4), (1, 16, 4))}).run.error
+
+
+def test_convolutions_in_a_branch_are_named_for_rtx_and_taken_out(workspace):
+    model = store.add(workspace, branching(), "m", "test")
+    ranged, pinned = {"x": span((1, 8, 4), (2, 8, 16), (4, 8, 64))}, {"x": span(*[(1, 8, 4)] * 3)}
+    (finding,) = errors(check(model.facts, [ranged], runtime="tensorrt-rtx"))
+    assert finding.node == "/wide/Conv" and finding.runtime_limit
+    assert not errors(check(model.facts, [ranged], runtime="tensorrt"))
+    assert not errors(check(model.facts, [pinned], runtime="tensorrt-rtx"))
+    new = repaired(workspace, model, ranged, finding.repair)
+    assert "If" not in new.facts.operators and not errors(check(new.facts, [ranged], runtime="tensorrt-rtx"))
+    assert new.facts.signature.input("rate").choices == (16000, 8000, 0)
+    built(workspace, new, [ranged])
+
+
+def test_branches_of_different_shapes_cannot_both_be_run(workspace):
+    model, profile = store.add(workspace, branching(1), "m", "test"), {"x": span((1, 8, 4), (2, 8, 16), (4, 8, 64))}
+    assert "different shapes" in attempt(workspace, model, profile, Repair(kind="both_branches")).run.error

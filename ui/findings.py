@@ -91,7 +91,7 @@ def draw_checks(model: StoredModel, settings: BuildSettings, ask_builder: bool) 
     profiles = state.profiles(model)
     probe = builds.start_probe(Workspace(), model, profiles if ask_builder else None, settings)
     waiting = probe is not None and probe.run.active
-    findings = check(model.facts, profiles, target_memory(), builds.probed_findings(probe))
+    findings = check(model.facts, profiles, target_memory(), builds.probed_findings(probe), settings.runtime)
     if probe and waiting:
         _await_probe(probe)
     elif not findings:

@@ -34,7 +34,7 @@ def checked_build(
     source: str,
     force: bool = False,
 ) -> tuple[Job, list[Finding]]:
-    findings = check(model.facts, profiles)
+    findings = check(model.facts, profiles, runtime=settings.runtime)
     if errors(findings) and not force:
         hint = " `trt-workbench fix` can repair it." if any(finding.repair for finding in errors(findings)) else ""
         raise TaskError(f"The build would fail, or give a broken engine.{hint} --force builds anyway.", findings)

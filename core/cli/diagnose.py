@@ -30,7 +30,8 @@ def all_findings(
     memory: int | None = None,
 ) -> list[Finding]:
     probe = builds.start_probe(workspace, model, profiles, settings)
-    found = check_profiles(model.facts, profiles, memory, builds.probed_findings(probe and output.wait(probe)))
+    probed = builds.probed_findings(probe and output.wait(probe))
+    found = check_profiles(model.facts, profiles, memory, probed, settings.runtime)
     if probe is None:
         message = f"Operator support is not checked. {builds.build_obstacle(RUNTIMES[settings.runtime])}"
         found.append(Finding(severity="info", node=None, message=message))

@@ -21,10 +21,16 @@ def profile_findings(facts: Facts, profile: Profile, memory: int | None = None) 
 
 
 def check(
-    facts: Facts, profiles: Sequence[Profile], memory: int | None = None, probed: Sequence[Finding] = ()
+    facts: Facts,
+    profiles: Sequence[Profile],
+    memory: int | None = None,
+    probed: Sequence[Finding] = (),
+    runtime: str = "",
 ) -> list[Finding]:
     """`memory` is the target GPU's. `probed` is what a runtime said, which counts where it adds a culprit."""
     found = list(facts.findings)
+    if runtime == "tensorrt-rtx" and any(entry.min != entry.max for each in profiles for entry in each.values()):
+        found += facts.rtx_range_findings
     for number, profile in enumerate(profiles, 1):
         prefix = f"Profile {number}: " if len(profiles) > 1 else ""
         found += [finding.but(message=prefix + finding.message) for finding in profile_findings(facts, profile, memory)]

@@ -7,7 +7,7 @@ from trt_workbench.core.records import Record
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
 RepairKind: TypeAlias = Literal[
-    "free_axes", "rename_axes", "pin_axes", "unify_types", "squeeze_axes", "fold", "sequences", "widen"
+    "free_axes", "rename_axes", "pin_axes", "unify_types", "squeeze_axes", "fold", "sequences", "widen", "both_branches"
 ]
 REPAIR_TITLES: dict[RepairKind, str] = {
     "free_axes": "Make it dynamic",
@@ -18,6 +18,7 @@ REPAIR_TITLES: dict[RepairKind, str] = {
     "fold": "Fold constants and Ifs",
     "sequences": "Replace the sequence operators",
     "widen": "Compute it in FP32",
+    "both_branches": "Run both branches",
 }
 
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 import onnx_ir as ir
 
 from trt_workbench.core.diagnose.finding import Finding, Repair, grouped
 from trt_workbench.core.diagnose.half import half_findings
+from trt_workbench.core.diagnose.messages import CONVOLUTION_IN_A_BRANCH
 from trt_workbench.core.diagnose.operators import SEQUENCE_OPS, unsupported
 from trt_workbench.core.model.ports import decides_a_shape, dtype_name
 from trt_workbench.core.model.signature import Signature
@@ -70,6 +72,35 @@ def squeezes_blindly(node: ir.Node) -> bool:
     return node.op_type == "Squeeze" and "axes" not in node.attributes and not any(node.inputs[1:])
 
 
+def branch_convolution(node: ir.Node, trace: Trace) -> ir.Node | None:
+    """For an If that can go either way, its first convolution with a dynamic input."""
+    test = trace[node.inputs[0]].value if node.op_type == "If" else np.array(0)
+    if test is not None and not isinstance(test.item(), Expr):
+        return None
+    inside = (inner for branch in node.attributes.values() for inner in branch.as_graph().all_nodes())
+    return next((inner for inner in inside if inner.op_type == "Conv" and _is_dynamic(trace, inner)), None)
+
+
+def _is_dynamic(trace: Trace, node: ir.Node) -> bool:
+    return any(isinstance(size, Expr) for size in trace[node.inputs[0]].shape or ())
+
+
+def rtx_range_findings(trace: Trace) -> list[Finding]:
+    """What TensorRT-RTX builds without complaint for a range of shapes, and then cannot run."""
+    return grouped(
+        Finding(
+            severity="error",
+            node=inner.name,
+            message=f"{CONVOLUTION_IN_A_BRANCH.cause.format(at=inner.name)}.",
+            advice=CONVOLUTION_IN_A_BRANCH.advice,
+            runtime_limit=True,
+            repair=Repair(kind="both_branches"),
+        )
+        for node in trace.model.graph
+        if (inner := branch_convolution(node, trace))
+    )
+
+
 def _node_findings(node: ir.Node, trace: Trace) -> Iterator[Finding]:
     types = mixed_types(node, trace)
     floats = all(dtype.is_floating_point() for dtype in types)
@@ -87,7 +118,7 @@ def _node_findings(node: ir.Node, trace: Trace) -> Iterator[Finding]:
         )
     if node.op_type in SEQUENCE_OPS and not node.domain:
         yield unsupported(node.name or "", node.op_type)
-    if squeezes_blindly(node) and any(isinstance(size, Expr) for size in trace[node.inputs[0]].shape or ()):
+    if squeezes_blindly(node) and _is_dynamic(trace, node):
         yield Finding(
             severity="error",
             node=node.name,

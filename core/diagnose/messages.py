@@ -29,6 +29,13 @@ DRIVER_MISMATCH = Message(
     "The model is not at fault",
     _DRIVER,
 )
+CONVOLUTION_IN_A_BRANCH = Message(
+    r"IfCondit[^`]*\^(?P<node>[^`^]+)`.*is_nhwc_format",
+    "{at} is a convolution inside an If. TensorRT-RTX builds that for a range of shapes, and then cannot run it",
+    "Run both branches, make min, opt and max equal, or build with standard TensorRT.",
+    repair="both_branches",
+    runtime_limit=True,
+)
 UNSUPPORTED_OPERATOR = (
     r"No importer registered for op: (?P<op>\w+)|Op type (?P<op2>\w+) is not supported|could not find "
     r"plugin:? (?P<op3>\w+)"
@@ -189,6 +196,7 @@ MESSAGES = (
         "Cast to a float or to int32 at the model's input.",
         runtime_limit=True,
     ),
+    CONVOLUTION_IN_A_BRANCH,
     Message(
         r"cudnn_impl.*dtype == myelinTypeFloat",
         "{at} (Conv) is quantized to INT8, and TensorRT-RTX has no INT8 convolution",

@@ -3,11 +3,11 @@
 Each variant is made in a process of its own, so a builder that crashes costs one variant and not the search.
 """
 
-import itertools
 import multiprocessing
 import os
 import pickle
 import queue
+import secrets
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -136,7 +136,7 @@ class Lab:
 
         All must share the TF32 setting, which is global to a process.
         """
-        self._task, self._converter, self._serial = task, converter, itertools.count()
+        self._task, self._converter = task, converter
         self._cache = cache or task.scratch / f"shared-{settings.tf32}.cache"
         gpu, size = this_machine().gpu, converter.stored.record.size
         limits = (
@@ -157,9 +157,13 @@ class Lab:
         process.submit(_process_id)
         return process
 
+    def _path(self, suffix: str) -> Path:
+        """Never one that another lab used: kernels compiled with TF32 would be run from its cache, even with it off."""
+        return self._task.scratch / f"variant-{secrets.token_hex(6)}.{suffix}"
+
     def _elsewhere(self, variant: Variant, cases: Path, give_up: Callable[[], bool]) -> Outcome | None:
         """From an idle host of the pool with a GPU like this one. None if it could not be had."""
-        workspace, plan = self._task.workspace, self._task.scratch / f"variant-{next(self._serial)}.engine"
+        workspace, plan = self._task.workspace, self._path("engine")
         request = VariantRequest(
             model=self._converter.stored.id,
             profiles=variant.profiles,
@@ -189,7 +193,7 @@ class Lab:
         return outcome
 
     def _one(self, variant: Variant, cases: Path, give_up: Callable[[], bool]) -> Outcome:
-        plan, process = self._task.scratch / f"variant-{next(self._serial)}.engine", self._idle.get()
+        plan, process = self._path("engine"), self._idle.get()
         try:
             if give_up():
                 return Outcome(variant, plan, error="It was not tried.")
@@ -211,7 +215,7 @@ class Lab:
         self, variants: Sequence[Variant], cases: Sequence[Case], give_up: Callable[[], bool] = bool
     ) -> list[Outcome]:
         """In the order given. When this returns, no other process is using the GPU."""
-        path = self._task.scratch / f"cases-{next(self._serial)}.pickle"
+        path = self._path("pickle")
         path.write_bytes(pickle.dumps(list(cases)))
         spare = min(self._peers, len(variants) - 1)  # This host always has a share of the work.
 

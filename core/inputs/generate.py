@@ -31,8 +31,6 @@ def recipe(signature: Signature, port: Port, point: Mapping[str, int]) -> Recipe
     dtype, shape, name = np.dtype(port.dtype), port.shape_at(point), port.name.lower()
     if port.values:
         return Recipe("the chosen values", port.entries_at(point))
-    if port.choices:
-        return Recipe(f"{port.choices[0]}, which chooses a branch", port.choices[:1])
     if port.index_limit:
         return Recipe(f"random indices below {port.index_limit:,}", below=port.index_limit)
     if (
@@ -46,6 +44,8 @@ def recipe(signature: Signature, port: Port, point: Mapping[str, int]) -> Recipe
     lengths = [point[key] for key, axis in signature.axes.items() if axis.role == "length"]
     if lengths and len(shape) <= 1 and re.search("len(gth)?s?($|[^a-z])", name):
         return Recipe(f"the full length, {lengths[0]}", lengths[:1])
+    if port.choices:
+        return Recipe(f"{port.choices[0]}, which chooses a branch", port.choices[:1])
     if dtype == np.uint8:
         return Recipe("random, 0 to 255", below=256)
     return Recipe("all 0", [0])

@@ -1,6 +1,7 @@
 """Do a job in a worker process on this host, and watch it until it ends in any way."""
 
 import os
+import shutil
 import time
 from contextlib import ExitStack, suppress
 
@@ -63,6 +64,7 @@ def _work(workspace: Workspace, job: Job, run: Run, gpu: Gpu | None) -> Run:
         if fault.again:
             for path in (job.fault_path, job.result_path):
                 path.unlink(missing_ok=True)
+            shutil.rmtree(job.scratch, ignore_errors=True)
             (run := run.but(request=fault.again, state="running")).write(job.run_path)
             return _work(workspace, job, run, gpu)
         return run.but(state="failed", error=fault.message, findings=fault.findings)

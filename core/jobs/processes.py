@@ -31,8 +31,10 @@ def _start(environment: dict[str, str], *kinds: str) -> psutil.Popen:
 
 
 def _start_spare(*kinds: str) -> None:
+    environment = _environment(this_machine().gpu)
+    if _spare and _spare[0][0] != environment:
+        _spare.pop()[1].stdin.close()  # With no order, it ends.
     if not _spare:
-        environment = _environment(this_machine().gpu)
         _spare.append((environment, _start(environment, *kinds)))
 
 

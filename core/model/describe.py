@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
-from trt_workbench.core.diagnose.graph import graph_findings
+from trt_workbench.core.diagnose.graph import graph_findings, rtx_range_findings
 from trt_workbench.core.model import ports
 from trt_workbench.core.model.records import Facts, NodeTable
 from trt_workbench.core.model.signature import Port, Signature
@@ -112,6 +112,7 @@ def describe(model: ir.Model) -> tuple[Facts, NodeTable, onnx.ModelProto]:
         rules=derive_rules(signature, conditions),
         memory=compile_memory(trace),
         findings=tuple(graph_findings(trace, signature)),
+        rtx_range_findings=tuple(rtx_range_findings(trace)),
     )
     dims = {value: _dims(value, trace, labels) for node in nodes for value in node.outputs}
     table = NodeTable(

@@ -73,8 +73,11 @@ def choices(value: ir.Value, trace: Trace) -> tuple[int, ...]:
     """For an integer, each constant that it is compared with, then a value that equals none."""
 
     def decides(test: ir.Value) -> bool:
-        return any(node.op_type == "If" for node, _ in _uses(test, lambda node: node.op_type in _LOGIC))
+        uses = _uses(test, lambda node: node.op_type in _LOGIC)
+        return any(node.op_type in ("If", "Where") and index == 0 for node, index in uses)
 
+    if trace[value].shape not in ((), (1,)):
+        return ()
     if value.dtype == ir.DataType.BOOL:
         return (1, 0) if decides(value) else ()
     constants = [

@@ -51,6 +51,8 @@ class Facts(Record):
     memory: MemoryPlan
     findings: tuple[Finding, ...]
     """Those that hold whatever the profile."""
+    rtx_range_findings: tuple[Finding, ...] = ()
+    """Those that hold in TensorRT-RTX, for any profile that is not pinned."""
 
     @property
     def allowed(self) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ class Port(Record):
     index_limit: int | None = None
     """For an input that is used as indices, the size of the smallest table that it indexes."""
     choices: tuple[int, ...] = ()
-    """For an input that chooses the branch of an If, a value for each branch."""
+    """For an input that chooses the branch of an If or a Where, a value for each branch."""
 
     @property
     def entries(self) -> tuple[int | str, ...]:

@@ -14,6 +14,7 @@ from trt_workbench.core.model.edit import sweep
 from trt_workbench.core.model.records import Facts, Lineage
 from trt_workbench.core.model.signature import Point
 from trt_workbench.core.repair import simple
+from trt_workbench.core.repair.branches import run_both_branches
 from trt_workbench.core.repair.free import free_constants
 from trt_workbench.core.repair.proof import Proof
 from trt_workbench.core.repair.sequences import replace_sequences
@@ -86,6 +87,8 @@ def _change(model: ir.Model, facts: Facts, how: Repair, profiles: Sequence[Profi
             return simple.widen(model)
         case "fold":
             return simple.fold(model, ranges)
+        case "both_branches":
+            return run_both_branches(model)
         case "sequences":
             return replace_sequences(model)
         case "squeeze_axes":

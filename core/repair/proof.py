@@ -36,9 +36,19 @@ class Proof:
         self._tolerance = _HALF_TOLERANCE if original.facts.narrow_types else _TOLERANCE
 
     def same_results(self, point: Point) -> str:
-        """At sizes of the original's axes. Raises if the results differ."""
-        feeds = make_feeds(self._old, point)
-        error, name = _distance(self._before.run(feeds), self._after.run(feeds))
+        """At sizes of the original's axes, down each branch that an input chooses. Raises if the results differ."""
+        branches = [{port.name: [choice]} for port in self._old.inputs for choice in port.choices]
+        distances = []
+        for fills in ({}, *branches):
+            feeds = make_feeds(self._old, point, fills)
+            try:
+                expected = self._before.run(feeds)
+            except WorkbenchError:
+                if fills:  # That branch takes other sizes.
+                    continue
+                raise
+            distances.append(_distance(expected, self._after.run(feeds)))
+        error, name = max(distances)
         where = self._old.point_text(point)
         if error > self._tolerance:
             size = "another shape, or NaN" if error == np.inf else f"an error of {percent_text(error)}"

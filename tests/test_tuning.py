@@ -118,10 +118,11 @@ def test_a_default_build_that_fails_the_gate_cannot_win(workspace, monkeypatch, 
         run_here(workspace, tune, raised.value.request)
 
 
-def test_a_precision_that_only_the_samples_forgive_cannot_win(workspace, monkeypatch, request_):
+@pytest.mark.parametrize("shares", [(0.002, 0.009, 0.004), (0.0075,)])
+def test_a_precision_that_only_the_samples_forgive_cannot_win(workspace, monkeypatch, request_, shares):
     model, random = workspace.model(request_.model), np.random.default_rng(0)
     samples = keep_samples(model, [{"x": random.standard_normal((1, 3, 8, 8), np.float32)} for _ in range(6)])
-    errors = itertools.cycle([0.002, 0.009, 0.004])
+    errors = itertools.cycle(shares)
 
     def spoil(path, outputs):
         return {"y": outputs["y"] * (1 + next(errors))} if b"Cast" in path.read_bytes() else outputs

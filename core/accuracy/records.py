@@ -58,5 +58,3 @@ class Accuracy(Record):
     wants_samples: bool = False
     blames_tf32: bool = False
     """It failed, and passes where it failed worst once TF32 is off."""
-    doubtful: bool = False
-    """It is within the limit on the samples, but their errors scatter so widely that other inputs would exceed it."""

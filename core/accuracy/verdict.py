@@ -31,8 +31,13 @@ def trial_error(trial: Trial, gate: Gate) -> float:
     )
 
 
-def likely_error(errors: Sequence[float]) -> float:
+def _tells(trial: Trial) -> bool:
+    return any(output.flat_error is None for output in trial.outputs)
+
+
+def likely_error(trials: Sequence[Trial], gate: Gate) -> float:
     """What 19 of 20 further samples would stay under, taking errors as log-normal. 0 if there are too few to tell."""
+    errors = [trial_error(trial, gate) for trial in trials if trial.sample and _tells(trial)]
     if len(errors) < _FEWEST_FOR_SPREAD or not max(errors):
         return 0
     logs = [math.log(max(error, max(errors) / 4)) for error in errors]  # How small the small ones are says nothing.
@@ -95,7 +100,7 @@ def judge(trials: Sequence[Trial], gate: Gate, reduced: bool) -> Accuracy:
                 "Two runs of the model itself differ, so there is nothing to match. The engine gave no new NaN or Inf."
             ),
         )
-    telling = [trial for trial in ran if any(output.flat_error is None for output in trial.outputs)]
+    telling = list(filter(_tells, ran))
     if not telling:
         return result.but(
             error=None,
@@ -114,9 +119,8 @@ def judge(trials: Sequence[Trial], gate: Gate, reduced: bool) -> Accuracy:
                 "Check it on real samples."
             ),
         )
-    if (likely := likely_error([trial_error(trial, gate) for trial in telling if trial.sample])) > gate.relative_l2:
+    if (likely := likely_error(ran, gate)) > gate.relative_l2:
         return result.but(
-            doubtful=True,
             reason=(
                 f"{within}, but the errors of your samples scatter so that one other input in twenty may reach "
                 f"{percent_text(likely)}. Check it on more samples, or use a wider precision or limit."

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from trt_workbench.core.accuracy.cases import Case, case_at, range_cases, with_references
 from trt_workbench.core.accuracy.records import Accuracy
+from trt_workbench.core.accuracy.verdict import likely_error
 from trt_workbench.core.cards import make_card
 from trt_workbench.core.engine import api as apis
 from trt_workbench.core.engine.caches import cache_path
@@ -24,8 +25,10 @@ from trt_workbench.core.jobs.records import EngineCard, TuneRequest
 from trt_workbench.core.jobs.task import AgainError, Task, TaskError, with_cause
 from trt_workbench.core.machine import this_machine
 from trt_workbench.core.precision.convert import converter_for
+from trt_workbench.core.precision.search import MARGIN
 from trt_workbench.core.records import replacing
 from trt_workbench.core.shapes.profiles import pinned
+from trt_workbench.core.text import percent_text
 from trt_workbench.core.tune.moves import Move, graph_moves, precision_moves, setting_moves
 from trt_workbench.core.tune.records import Tuning
 from trt_workbench.core.tune.standings import Standings
@@ -39,10 +42,17 @@ def tune(request: TuneRequest, task: Task) -> EngineCard:
         return _Tuner(request, task, device).run()
 
 
-def _may_win(accuracy: Accuracy, variant: Variant) -> bool:
-    """Speed is not bought with a precision that only the samples at hand would forgive."""
-    doubted = accuracy.doubtful and variant.settings.conversion.reduced
-    return accuracy.verdict not in ("failed", "not checked") and not doubted
+def _objection(accuracy: Accuracy, variant: Variant) -> str:
+    """Why an engine may not win. Of many tried, one may suit the samples by luck, so a reduced precision needs room."""
+    if accuracy.verdict in ("failed", "not checked"):
+        return accuracy.reason
+    likely = likely_error(accuracy.trials, accuracy.gate)
+    if variant.settings.conversion.reduced and likely > MARGIN * accuracy.gate.relative_l2:
+        return (
+            f"The errors of your samples scatter so that one other input in twenty may reach {percent_text(likely)}, "
+            "which leaves too little room under the limit."
+        )
+    return ""
 
 
 class _Tuner:
@@ -207,8 +217,8 @@ class _Tuner:
                     [each for at, each in enumerate(wanted) if each not in wanted[:at]], self.all_cases
                 )
             outcome = next(done for done in built if done.variant == whole(variant))
-            if outcome.error or not _may_win(accuracy := standings.judge(outcome), variant):
-                problem = outcome.error or accuracy.reason
+            if objection := outcome.error or _objection(standings.judge(outcome), variant):
+                problem = objection
                 standings.note(f"{step.title}, over the whole range", outcome, note=problem)
                 if taken.pop()[1] == self.default.variant:
                     break

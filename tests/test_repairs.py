@@ -151,3 +151,10 @@ def test_convolutions_in_a_branch_are_named_for_rtx_and_taken_out(workspace):
 def test_branches_of_different_shapes_cannot_both_be_run(workspace):
     model, profile = store.add(workspace, branching(1), "m", "test"), {"x": span((1, 8, 4), (2, 8, 16), (4, 8, 64))}
     assert "different shapes" in attempt(workspace, model, profile, Repair(kind="both_branches")).run.error
+
+
+def test_onnx_runtime_keeps_no_telemetry(workspace, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.delenv("CI", raising=False)
+    repaired(workspace, store.add(workspace, branching(), "m", "test"), {}, Repair(kind="both_branches"))
+    assert not list(tmp_path.glob("cache/**/.onnxruntime"))

@@ -100,7 +100,8 @@ def draw_checks(model: StoredModel, settings: BuildSettings, ask_builder: bool) 
             f"and {runtime} accepts every operator" if probe else f"but {runtime} is not here to ask about operators"
         )
         st.success(
-            f"No problems found. Every node can run at min, opt and max, {asked}.", icon=":material/check_circle:"
+            f"No problems found in the graph or the profile. Every node can run at min, opt and max, {asked}.",
+            icon=":material/check_circle:",
         )
     draw_findings(findings, model, "check")
     return findings

@@ -1,5 +1,6 @@
 """ONNX Runtime on the CPU, as the judge of what a model should give. Native code, so for workers only."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,9 +19,10 @@ def _plain(error: Exception) -> str:
 class Reference:
     def __init__(self, path: Path, as_written: bool = False) -> None:
         """`as_written` runs the nodes in the file's order. Its own order can keep every watched tensor to the end."""
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The import alone would start an uploader and store a device id.
         import onnxruntime as ort
 
-        ort.disable_telemetry_events()
+        ort.disable_telemetry_events()  # For Windows' own tracing, which ignores the variable.
         ort.set_seed(0)
         options = ort.SessionOptions()
         options.log_severity_level = 4

@@ -23,7 +23,7 @@ from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.inputs.samples import feeds_at, load_samples
 from trt_workbench.core.jobs.records import EngineCard, TuneRequest
 from trt_workbench.core.jobs.task import AgainError, Task, TaskError, with_cause
-from trt_workbench.core.machine import this_machine
+from trt_workbench.core.machine import sharing_note, this_machine
 from trt_workbench.core.precision.convert import converter_for
 from trt_workbench.core.precision.search import MARGIN
 from trt_workbench.core.records import replacing
@@ -69,6 +69,7 @@ class _Tuner:
         gpu = this_machine().gpu
         report = Tuning(shapes=request.shapes, gpu=gpu.name if gpu else "")
         self.standings = Standings(self.api, device, self.facts, report, feeds, task.job.live_path)
+        self.notes = (request.note, *sharing_note())  # Later, the lab's own processes would count as others.
         self.reserve = 0.0
         """The seconds to leave for the last build."""
 
@@ -263,5 +264,6 @@ class _Tuner:
         )
         self.standings.publish(seconds=time.monotonic() - self.started)
         return card.but(
-            run=self.standings.launch, tuning=self.standings.report.but(ending=f"{self.request.note} {ending}".strip())
+            run=self.standings.launch,
+            tuning=self.standings.report.but(ending=" ".join(filter(None, (*self.notes, ending)))),
         )

@@ -81,6 +81,8 @@ def test_a_random_model_is_noticed_and_a_huge_max_is_skipped(workspace, tmp_path
         ("min", False, False),
         ("max", False, True),
     ]
+    (only,) = range_cases(model.facts, [{"x": span(*[(10**7, 1024)] * 3)}], [])
+    assert only.skipped and only.profile == 0
 
 
 def written(name, write):

@@ -62,9 +62,8 @@ class Case:
 def case_at(facts: Facts, label: str, point: Point, samples: Sequence[Feeds], profile: int | None = None) -> Case:
     gpu, peak = this_machine().gpu, facts.memory.peak(point)
     if peak > min(_LARGEST_REFERENCE, psutil.virtual_memory().available / 4, gpu.memory / 2 if gpu else peak):
-        return Case(
-            label, point, False, skipped=f"Its activations take about {size_text(peak)}, too much for a reference run."
-        )
+        reason = f"Its activations take about {size_text(peak)}, too much for a reference run."
+        return Case(label, point, False, profile, skipped=reason)
     return Case(label, point, bool(samples), profile, feeds_at(facts.signature, point, samples))
 
 

@@ -14,6 +14,7 @@ from trt_workbench.core.accuracy.records import Gate, Trial
 from trt_workbench.core.accuracy.verdict import counted_error
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.inputs.arrays import point_of_feeds
+from trt_workbench.core.inputs.generate import other_branches
 from trt_workbench.core.inputs.samples import Feeds, feeds_at
 from trt_workbench.core.machine import this_machine
 from trt_workbench.core.model.records import Facts
@@ -94,12 +95,8 @@ def range_cases(facts: Facts, profiles: Sequence[Profile], samples: Sequence[Fee
                     )
                 )
     opt = next(case for case in cases if case.profile == 0)
-    return cases + [
-        replace(opt, label=f"{opt.label}, with {port.name} {choice}", feeds={**opt.feeds, port.name: values})
-        for port in facts.signature.inputs
-        for choice in port.choices
-        if opt.feeds and not np.array_equal(values := np.full_like(opt.feeds[port.name], choice), opt.feeds[port.name])
-    ]
+    branches = other_branches(facts.signature, opt.feeds) if opt.feeds else ()
+    return cases + [replace(opt, label=f"{opt.label}, with {change}", feeds=feeds) for change, feeds in branches]
 
 
 def _rounding(reference: Reference, twin: Reference, case: Case) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import ml_dtypes  # noqa: F401  (gives NumPy bfloat16 and float8)
@@ -102,3 +102,14 @@ def make_feeds(
             array = random.integers(how.below, size=shape) if how.below else random.standard_normal(shape, np.float32)
         feeds[port.name] = np.asarray(array, port.dtype, order="C")
     return feeds
+
+
+def other_branches(
+    signature: Signature, feeds: Mapping[str, np.ndarray]
+) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
+    """These inputs with one changed so that it chooses another branch, and that change in words."""
+    for port in signature.inputs:
+        for choice in port.choices:
+            values = np.full_like(feeds[port.name], choice)
+            if not np.array_equal(values, feeds[port.name]):
+                yield f"{port.name} {choice}", {**feeds, port.name: values}

@@ -7,7 +7,7 @@ import numpy as np
 
 from trt_workbench.core.accuracy.compare import compare_output
 from trt_workbench.core.errors import WorkbenchError
-from trt_workbench.core.inputs.generate import make_feeds
+from trt_workbench.core.inputs.generate import make_feeds, other_branches
 from trt_workbench.core.model.reference import Reference, reference_for
 from trt_workbench.core.model.signature import Point, Signature
 from trt_workbench.core.text import percent_text
@@ -37,17 +37,14 @@ class Proof:
 
     def same_results(self, point: Point) -> str:
         """At sizes of the original's axes, down each branch that an input chooses. Raises if the results differ."""
-        branches = [{port.name: [choice]} for port in self._old.inputs for choice in port.choices]
-        distances = []
-        for fills in ({}, *branches):
-            feeds = make_feeds(self._old, point, fills)
+        feeds = make_feeds(self._old, point)
+        distances = [_distance(self._before.run(feeds), self._after.run(feeds))]
+        for _, other in other_branches(self._old, feeds):
             try:
-                expected = self._before.run(feeds)
-            except WorkbenchError:
-                if fills:  # That branch takes other sizes.
-                    continue
-                raise
-            distances.append(_distance(expected, self._after.run(feeds)))
+                expected = self._before.run(other)
+            except WorkbenchError:  # That branch takes other sizes.
+                continue
+            distances.append(_distance(expected, self._after.run(other)))
         error, name = max(distances)
         where = self._old.point_text(point)
         if error > self._tolerance:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
 import onnx_ir as ir
 
 from trt_workbench.core.diagnose.finding import Finding, Repair, grouped
@@ -74,7 +73,9 @@ def squeezes_blindly(node: ir.Node) -> bool:
 
 def branch_convolution(node: ir.Node, trace: Trace) -> ir.Node | None:
     """For an If that can go either way, its first convolution with a dynamic input."""
-    test = trace[node.inputs[0]].value if node.op_type == "If" else np.array(0)
+    if node.op_type != "If":
+        return None
+    test = trace[node.inputs[0]].value
     if test is not None and not isinstance(test.item(), Expr):
         return None
     inside = (inner for branch in node.attributes.values() for inner in branch.as_graph().all_nodes())
@@ -87,18 +88,8 @@ def _is_dynamic(trace: Trace, node: ir.Node) -> bool:
 
 def rtx_range_findings(trace: Trace) -> list[Finding]:
     """What TensorRT-RTX builds without complaint for a range of shapes, and then cannot run."""
-    return grouped(
-        Finding(
-            severity="error",
-            node=inner.name,
-            message=f"{CONVOLUTION_IN_A_BRANCH.cause.format(at=inner.name)}.",
-            advice=CONVOLUTION_IN_A_BRANCH.advice,
-            runtime_limit=True,
-            repair=Repair(kind="both_branches"),
-        )
-        for node in trace.model.graph
-        if (inner := branch_convolution(node, trace))
-    )
+    found = (branch_convolution(node, trace) for node in trace.model.graph)
+    return grouped(CONVOLUTION_IN_A_BRANCH.finding(inner.name or "", {}) for inner in found if inner)
 
 
 def _node_findings(node: ir.Node, trace: Trace) -> Iterator[Finding]:

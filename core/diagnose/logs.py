@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from trt_workbench.core.diagnose.finding import Finding, Repair, grouped, ranked
+from trt_workbench.core.diagnose.finding import Finding, grouped, ranked
 from trt_workbench.core.diagnose.messages import DRIVER_MISMATCH, FOLLOW_ON, MESSAGES, UNSUPPORTED_OPERATOR, Message
 from trt_workbench.core.diagnose.operators import unsupported
 from trt_workbench.core.text import shortened
@@ -53,15 +53,7 @@ def _culprit(line: str, operators: Mapping[str, str]) -> tuple[str, str]:
 def _finding(message: Message, match: re.Match[str], node: str) -> Finding:
     node = _group(match, "node") or node
     words = {key.rstrip("0123456789"): _group(match, key.rstrip("0123456789")) for key in match.groupdict()}
-    cause = message.cause.format(at=node or ("A node" if message.cause.startswith("{at}") else "a node"), **words)
-    return Finding(
-        severity=message.severity,
-        node=node or None,
-        message=f"{cause}.",
-        advice=message.advice,
-        repair=message.repair and Repair(kind=message.repair),
-        runtime_limit=message.runtime_limit,
-    )
+    return message.finding(node, words)
 
 
 def _explain(line: str, node: str, op: str, rtx: bool, operators: Mapping[str, str]) -> Finding | None:

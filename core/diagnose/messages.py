@@ -1,8 +1,9 @@
 """TensorRT's messages from version 7 on, and what each means. The first pattern that matches a line explains it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from trt_workbench.core.diagnose.finding import RepairKind, Severity
+from trt_workbench.core.diagnose.finding import Finding, Repair, RepairKind, Severity
 
 
 class Message(NamedTuple):
@@ -15,6 +16,17 @@ class Message(NamedTuple):
     runtime_limit: bool = False
     operator: str = ""
     """What to blame where the message names no node."""
+
+    def finding(self, node: str, words: Mapping[str, str]) -> Finding:
+        cause = self.cause.format(at=node or ("A node" if self.cause.startswith("{at}") else "a node"), **words)
+        return Finding(
+            severity=self.severity,
+            node=node or None,
+            message=f"{cause}.",
+            advice=self.advice,
+            repair=self.repair and Repair(kind=self.repair),
+            runtime_limit=self.runtime_limit,
+        )
 
 
 _DRIVER = "Run `trt-workbench doctor`, then update the driver or install the TensorRT build for its CUDA version."

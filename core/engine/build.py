@@ -139,10 +139,11 @@ class _Build:
 
 def build(request: BuildRequest, task: Task) -> EngineCard:
     with ExitStack() as held:
-        return _build(_Build(request, task, held), request, task)
+        return _build(_Build(request, task, held))
 
 
-def _build(job: _Build, request: BuildRequest, task: Task) -> EngineCard:
+def _build(job: _Build) -> EngineCard:
+    request, task = job.request, job.task
     model, how, obstacle = job.model, job.how, check_obstacle(request.settings)
     cached, path, kept, report = bool(job.cache and job.cache.exists()), model.path, {}, ConversionReport()
     cases = costs = None
@@ -181,7 +182,7 @@ def _build(job: _Build, request: BuildRequest, task: Task) -> EngineCard:
         accuracy,
         report,
     )
-    if cases and job.engine:
+    if cases and costs and job.engine:
         card.write(task.job.result_path)  # The build stands even if timing it crashes the runtime.
         measure_at_once(task, job.engine, next(case for case in cases.result() if case.profile == 0), costs)
     return card

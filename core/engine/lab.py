@@ -137,7 +137,7 @@ class Lab:
         All must share the TF32 setting, which is global to a process.
         """
         self._task, self._converter = task, converter
-        self._cache = cache or task.scratch / f"shared-{settings.tf32}.cache"
+        self._cache = cache or self._path("cache")
         gpu, size = this_machine().gpu, converter.stored.record.size
         limits = (
             (os.cpu_count() or 1) - 1,

@@ -55,7 +55,7 @@ def measure(request: MeasureRequest, task: Task) -> Measurement:
     task.stage("Loading the engine", 0.2)
     subject, given = Subject(task, request.build), load_feeds(task.job.inputs_path)
     model, feeds = subject.model, subject.feeds(request.point, request.fills) | given
-    with ThreadPoolExecutor(2) as pool, open_device() as device:
+    with ThreadPoolExecutor(2) as pool:
         costs = start_costs(pool, model, request.point) if model else None
         reference = (
             pool.submit(lambda: reference_for(model, task.scratch).run(feeds)) if model and request.compare else None
@@ -67,13 +67,14 @@ def measure(request: MeasureRequest, task: Task) -> Measurement:
             pool.shutdown()  # A busy CPU would disturb the timing.
             return _expected(reference, model)
 
-        engine = subject.load(device)
-        task.stage("Preparing kernels", 0.5)
-        result = _timed(request, task, subject, engine, feeds, costs, ready)
+        with open_device() as device:
+            engine = subject.load(device)
+            task.stage("Preparing kernels", 0.5)
+            result = _timed(request, task, subject, engine, feeds, costs, ready)
     return result.but(given_inputs=tuple(given)) if given else result
 
 
-def measure_at_once(task: Task, engine: Engine, case: Case, costs: Future | None) -> None:
+def measure_at_once(task: Task, engine: Engine, case: Case, costs: Future) -> None:
     """Keep a short measurement of the engine that this job has just built, while its kernels are still loaded."""
     subject = Subject(task, task.job.id)
     request = MeasureRequest(
@@ -81,8 +82,7 @@ def measure_at_once(task: Task, engine: Engine, case: Case, costs: Future | None
     )
 
     def ready(session: Session) -> Expected:
-        if costs:
-            costs.result()
+        costs.result()
         if timing.gpu_times(session, 1)[0] > _LONGEST_UNASKED_MS:
             raise WorkbenchError("It would hold up the build.")
         return dict(case.expected or {}), case.skipped

@@ -12,13 +12,15 @@ from support import COMMAND, HANG, RTX, built, cli, free_port, open_page, plugin
 
 from trt_workbench.core import builds
 from trt_workbench.core.analysis.records import Measurement
-from trt_workbench.core.jobs import targets
-from trt_workbench.core.jobs.records import EngineCard
-from trt_workbench.core.measurements import start_measurement
+from trt_workbench.core.jobs import runner, targets
+from trt_workbench.core.jobs.records import EngineCard, MeasureRequest
+from trt_workbench.core.measurements import newest_measurement, start_measurement
 from trt_workbench.core.model import store
 from trt_workbench.core.pool import connection, host
 from trt_workbench.core.shapes.sizes import suggested_profile
 from trt_workbench.core.tuning import start_tuning
+from trt_workbench.core.workspace import Workspace
+from trt_workbench.ui.text import ASSETS
 
 
 @contextmanager
@@ -93,6 +95,18 @@ def test_builds_spread_over_the_workers_and_a_model_travels_once(workspace, pool
     until(lambda: not list(tmp_path.glob("host*/pool/runs/*")))
 
 
+def test_a_measurement_that_a_host_took_comes_back_with_its_engine(workspace, pool, tmp_path):
+    model, go = store.add(workspace, tiny(), "m", "test"), tmp_path / "go"
+    job = send(workspace, model, plugins=(plugin(tmp_path, f'while (access("{go}", F_OK)) usleep(10000);'),))
+    (there,) = until(lambda: list(tmp_path.glob("host*/pool/runs/build-*")))
+    request = MeasureRequest(model=model.id, build=there.name, profile=0, point={"batch": 1})
+    runner.record(Workspace(there.parents[1]), request, taken := Measurement.read(ASSETS / "recorded.json"))
+    go.touch()
+    assert job.wait(120).state == "done"
+    assert newest_measurement(workspace, job).result(Measurement) == taken
+    until(lambda: not list(tmp_path.glob("host*/pool/runs/*")))
+
+
 def test_cancel_and_lost_workers(workspace, pool, tmp_path):
     model, hang = store.add(workspace, tiny(), "m", "test"), plugin(tmp_path, HANG)
     jobs = [send(workspace, model, plugins=(hang,), optimization_level=level) for level in (1, 2, 3)]
@@ -159,6 +173,7 @@ def test_measuring_and_tuning_in_the_pool(workspace, pool):
     model = store.add(workspace, tiny(), "m", "test")
     build = send(workspace, model, check=True)
     assert build.wait(120).state == "done" and build.result(EngineCard).accuracy.verdict == "passed"
+    assert newest_measurement(workspace, build).result(Measurement).layers
     run = start_measurement(workspace, build, {}, seconds=0.1)
     assert run.wait(120).state == "done" and run.result(Measurement).gpu_ms.median > 0
     tuning = start_tuning(workspace, model, [suggested_profile(model.facts)], [], RTX, 10, target=build.run.target)

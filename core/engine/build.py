@@ -94,12 +94,14 @@ class _Build:
         self.engine = None if accuracy.verdict == "failed" else engine
         return accuracy
 
-    def _rescue(self, settings: BuildSettings, cache: Path | None, failed: Accuracy, cases: Sequence[Case]) -> "Rescue":
+    def _rescue(
+        self, settings: BuildSettings, cache: Path | None, failed: Accuracy, cases: Sequence[Case], alone: bool = False
+    ) -> "Rescue":
         from trt_workbench.core.engine.lab import Lab
         from trt_workbench.core.engine.rescue import Rescue
 
         memory = max(self.model.facts.memory.peak(case.point) for case in cases if not case.skipped)
-        lab = Lab(self.task, self.converter, settings, cache, memory)
+        lab = Lab(self.task, self.converter, settings, cache, memory, alone)
         return Rescue(self.task, lab, self.converter, settings, cases, failed.trials)
 
     def rescue(
@@ -122,7 +124,8 @@ class _Build:
         if not self.settings.tf32 or any(trial.crashed for trial in failed.trials):
             return failed
         self.task.stage("Checking whether TF32 is the cause")
-        error = self._rescue(self.settings.but(tf32=False, conversion=Conversion()), None, failed, cases).error()
+        exact = self.settings.but(tf32=False, conversion=Conversion())
+        error = self._rescue(exact, None, failed, cases, alone=True).error()
         if error > self.settings.gate.relative_l2:
             return failed.but(reason=f"{failed.reason} It fails without TF32 too.")
         reason = f"{failed.reason} TF32 is the cause: without it, the error there is {percent_text(error)}."

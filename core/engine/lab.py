@@ -130,11 +130,17 @@ def _process_id() -> int:
 
 class Lab:
     def __init__(
-        self, task: Task, converter: Converter, settings: BuildSettings, cache: Path | None, activations: float
+        self,
+        task: Task,
+        converter: Converter,
+        settings: BuildSettings,
+        cache: Path | None,
+        activations: float,
+        alone: bool = False,
     ) -> None:
         """Variants start from the runtime's `cache`, and each needs about `activations` bytes to run.
 
-        All must share the TF32 setting, which is global to a process.
+        All must share the TF32 setting, which is global to a process. `alone` is for a single variant.
         """
         self._task, self._converter = task, converter
         self._cache = cache or self._path("cache")
@@ -144,7 +150,8 @@ class Lab:
             psutil.virtual_memory().available / (1.5 * GIB + 6 * size),
             (gpu.memory * 0.7 if gpu else 0) / (0.75 * GIB + 2 * size + activations),
         )
-        self.width = max(int(min(_MOST_PROCESSES, *limits)), 1) if RUNTIMES[settings.runtime].builds_without_gpu else 1
+        side_by_side = RUNTIMES[settings.runtime].builds_without_gpu and not alone
+        self.width = max(int(min(_MOST_PROCESSES, *limits)), 1) if side_by_side else 1
         self._peer = pool_targets().get(this_machine().target)
         self._peers = max(len(self._peer.gpus) - 1, 0) if self._peer else 0
         self._idle: queue.LifoQueue[futures.ProcessPoolExecutor] = queue.LifoQueue()

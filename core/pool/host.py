@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 
 from distributed import Queue, Worker, get_worker
 
+from trt_workbench.core.analysis.records import Measurement
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.jobs import runner
 from trt_workbench.core.jobs.job import Job
-from trt_workbench.core.jobs.records import EngineCard, Run
+from trt_workbench.core.jobs.records import EngineCard, MeasureRequest, Run
 from trt_workbench.core.jobs.targets import pool_address
 from trt_workbench.core.machine import local_machines
 from trt_workbench.core.network import is_loopback
@@ -139,3 +140,9 @@ def read(ticket: str, name: str, offset: int) -> bytes:
     with path.open("rb") as file:
         file.seek(offset)
         return file.read(CHUNK)
+
+
+def measurements(ticket: str) -> list[tuple[MeasureRequest, Measurement]]:
+    """Those that the job took of its own engine."""
+    runs = ((job.run.request, job) for job in _workspace().dependents(_jobs[ticket]))
+    return [(request, job.result(Measurement)) for request, job in runs if isinstance(request, MeasureRequest)]

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from distributed import Queue
 
 from trt_workbench.core.errors import WorkbenchError
+from trt_workbench.core.jobs import runner
 from trt_workbench.core.jobs.job import Job
 from trt_workbench.core.jobs.records import BuildRequest, EngineCard, EngineRequest, Run, TuneRequest
 from trt_workbench.core.pool import host
@@ -175,6 +176,8 @@ def run_there(workspace: Workspace, job: Job, run: Run, needs_gpu: bool) -> Run:
                     lease.fetch(path)
                 if plugins and isinstance(run.request, BuildRequest | TuneRequest | EngineRequest):
                     host.name_plugins(job, run.request.settings.plugins)
+                for request, result in lease.call(host.measurements):
+                    runner.record(workspace, request.but(build=job.id), result)
             return ended
         except _LostError:
             lost, answering = f"The worker at {lease.address} was lost. ", False

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trt_workbench.core.diagnose.finding import Finding, Repair
+from trt_workbench.core.diagnose.finding import REPAIR_TITLES, Finding, Repair
 from trt_workbench.core.jobs import runner
 from trt_workbench.core.jobs.job import Job
 from trt_workbench.core.jobs.records import RepairRequest
@@ -15,21 +15,11 @@ def start_repair(workspace: Workspace, model: StoredModel, profiles: Sequence[Pr
 
 
 def needed_repairs(findings: Sequence[Finding], change_results: bool = False) -> list[Repair]:
-    """The repairs for errors and warnings. Those that let the model load and trace come first."""
+    """The repairs for errors and warnings, in the order to apply them."""
     repairs = {
         f.repair
         for f in findings
         if f.repair and f.severity != "info" and (change_results or not f.repair.changes_results)
     }
-    order = (
-        "unify_types",
-        "sequences",
-        "squeeze_axes",
-        "rename_axes",
-        "fold",
-        "free_axes",
-        "pin_axes",
-        "widen",
-        "both_branches",
-    )
+    order = list(REPAIR_TITLES)
     return sorted(repairs, key=lambda repair: (order.index(repair.kind), repair.sizes))

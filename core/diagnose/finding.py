@@ -10,16 +10,17 @@ RepairKind: TypeAlias = Literal[
     "free_axes", "rename_axes", "pin_axes", "unify_types", "squeeze_axes", "fold", "sequences", "widen", "both_branches"
 ]
 REPAIR_TITLES: dict[RepairKind, str] = {
-    "free_axes": "Make it dynamic",
-    "rename_axes": "Give the axes their own names",
-    "pin_axes": "Pin the axis",
     "unify_types": "Unify the types",
-    "squeeze_axes": "Add Squeeze's axes",
-    "fold": "Fold constants and Ifs",
     "sequences": "Replace the sequence operators",
+    "squeeze_axes": "Add Squeeze's axes",
+    "rename_axes": "Give the axes their own names",
+    "fold": "Fold constants and Ifs",
+    "free_axes": "Make it dynamic",
+    "pin_axes": "Pin the axis",
     "widen": "Compute it in FP32",
     "both_branches": "Run both branches",
 }
+"""In the order that they are applied: those that let the model load and trace come first."""
 
 
 class Repair(Record):

@@ -58,9 +58,8 @@ def from_flags(flags: Mapping[str, str], names: Sequence[str]) -> Profile:
 def from_command(text: str, names: Sequence[str]) -> list[Profile]:
     """The profiles in pasted flags or a whole trtexec command, from any shell."""
     groups: list[dict[str, str]] = [{}]
-    text = re.sub(
-        r"[\\^`][ \t]*\r?\n", " ", re.sub(r"(?<!\w)[–—]-?(?=[a-z])", "--", text)
-    )  # Editors turn -- into a dash.
+    text = re.sub(r"(?<!\w)[–—]-?(?=[a-z])", "--", text)  # Editors turn -- into a dash.
+    text = re.sub(r"[\\^`][ \t]*\r?\n", " ", text)
     known = [f"--{corner}Shapes" for corner in CORNERS]
     for typed in re.findall(r"(?<![\w.:/-])-+[\w-]+", text):
         if typed.removesuffix("Calib") not in (*known, "--shapes") and (

@@ -15,9 +15,10 @@ from trt_workbench.core.analysis.records import Measurement
 from trt_workbench.core.errors import WorkbenchError
 from trt_workbench.core.jobs import runner
 from trt_workbench.core.jobs.job import Job
-from trt_workbench.core.jobs.records import EngineCard, MeasureRequest, Run
+from trt_workbench.core.jobs.records import EngineCard, Request, Run
 from trt_workbench.core.jobs.targets import pool_address
 from trt_workbench.core.machine import local_machines
+from trt_workbench.core.measurements import newest_measurement
 from trt_workbench.core.network import is_loopback
 from trt_workbench.core.pool.connection import ANNOUNCEMENT, security
 from trt_workbench.core.workspace import Workspace
@@ -142,7 +143,7 @@ def read(ticket: str, name: str, offset: int) -> bytes:
         return file.read(CHUNK)
 
 
-def measurements(ticket: str) -> list[tuple[MeasureRequest, Measurement]]:
-    """Those that the job took of its own engine."""
-    runs = ((job.run.request, job) for job in _workspace().dependents(_jobs[ticket]))
-    return [(request, job.result(Measurement)) for request, job in runs if isinstance(request, MeasureRequest)]
+def measurement(ticket: str) -> tuple[Request, Measurement] | None:
+    """The one that a build took of its own engine."""
+    job = newest_measurement(_workspace(), _jobs[ticket])
+    return (job.run.request, job.result(Measurement)) if job else None

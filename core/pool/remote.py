@@ -176,7 +176,8 @@ def run_there(workspace: Workspace, job: Job, run: Run, needs_gpu: bool) -> Run:
                     lease.fetch(path)
                 if plugins and isinstance(run.request, BuildRequest | TuneRequest | EngineRequest):
                     host.name_plugins(job, run.request.settings.plugins)
-                for request, result in lease.call(host.measurements):
+                if run.request.kind == "build" and (taken := lease.call(host.measurement)):
+                    request, result = taken
                     runner.record(workspace, request.but(build=job.id), result)
             return ended
         except _LostError:
